@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := $(if $(filter Windows_NT,$(OS)),.venv/Scripts,.venv/bin)
+
+.PHONY: demo test lint
+
+demo: .venv/.installed
+	$(BIN)/aia demo
+
+test: .venv/.dev
+	$(BIN)/python -m pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p aia_core -p nodes
+	$(BIN)/lint-imports
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --upgrade pip
+
+.venv/.installed: pyproject.toml requirements.txt | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml requirements.txt tests/comfy/requirements.txt | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --editable ".[dev]" --requirement tests/comfy/requirements.txt
+	touch $@ .venv/.installed
