@@ -1,0 +1,56 @@
+"""Still pictures, read as people see them: upright, in sRGB, 8 bits."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from aia_core.arrays import Bytes
+from aia_core.errors import InputError
+
+MAX_PHOTO_PIXELS = 150_000_000
+
+
+@contextmanager
+def opened_picture(path: Path) -> Iterator[Image.Image]:
+    """Open a file with Pillow. Whatever goes wrong while it is open becomes an InputError."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            image = Image.open(path)
+        with image:
+            if image.width * image.height > MAX_PHOTO_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+    except Image.DecompressionBombError:
+        raise InputError(f"{path} is over the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels") from None
+    except UnidentifiedImageError:
+        raise InputError(f"{path} is not a picture that can be read; use PNG, JPEG, WebP or TIFF") from None
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist") from None
+    except (OSError, SyntaxError, EOFError, ImageCms.PyCMSError) as error:
+        raise InputError(f"{path} is truncated or cannot be read ({error})") from None
+
+
+def read_photo(path: Path) -> Bytes:
+    """The picture, or the first frame of an animation, as (H, W, 3) RGB."""
+    with opened_picture(path) as image:
+        return to_rgb(ImageOps.exif_transpose(image))
+
+
+def to_rgb(image: Image.Image) -> Bytes:
+    """Any Pillow picture as (H, W, 3) sRGB. Transparent areas become mid grey."""
+    if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey instead of scaling it.
+        image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
+    profile = image.info.get("icc_profile")
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "grey"), image.convert("RGBA")).convert("RGB")
+    if profile:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if source.profile.xcolor_space.strip() == image.mode:
+            image = ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode="RGB") or image
+    return np.array(image.convert("RGB"))

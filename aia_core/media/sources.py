@@ -1,0 +1,205 @@
+"""The three things a clip can be read from: a video file, an animated WebP, or a folder of numbered frames."""
+
+import hashlib
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Protocol
+
+import av
+import numpy as np
+from av.container import InputContainer
+from PIL import ImageSequence
+
+from aia_core.arrays import Bytes
+from aia_core.errors import InputError
+from aia_core.fetch import sha256_of
+from aia_core.media import hdr
+from aia_core.media.photo import opened_picture, read_photo, to_rgb
+
+FOLDER_RATE = 24
+"""Frames a second, for a folder of frames, which has no timing of its own."""
+
+_PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp"}
+# Playlist formats are left out: they would make FFmpeg read files that consent and the hash do not cover.
+_CONTAINERS = "mov,matroska,avi,gif,apng,mpegts,mpeg,mxf,flv,asf,ogg,yuv4mpegpipe,ivf,png_pipe,jpeg_pipe,image2"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What is known of a source before it is decoded. The size is as stored, before any rotation."""
+
+    length: int
+    width: int
+    height: int
+    rate: Fraction
+    conversion: str | None = None
+    pixel_aspect: Fraction | None = None
+
+
+class Source(Protocol):
+    def facts(self) -> Facts: ...
+
+    def sha256(self) -> str: ...
+
+    def pictures(self, start: int) -> Iterator[av.VideoFrame]:
+        """Upright SDR frames from `start` on, each with its time and duration."""
+
+
+def source_at(path: Path) -> Source:
+    if path.is_dir():
+        return FrameFolder(path)
+    if not path.is_file():
+        raise InputError(f"{path} does not exist")
+    if path.stat().st_size == 0:
+        raise InputError(f"{path} is empty")
+    return WebP(path) if path.suffix.lower() == ".webp" else VideoFile(path)
+
+
+def _timed(rgb: Bytes, pts: int | None, duration: int, time_base: Fraction | None) -> av.VideoFrame:
+    picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")
+    picture.pts, picture.duration, picture.time_base = pts, duration, time_base
+    return picture
+
+
+@dataclass(frozen=True)
+class VideoFile:
+    path: Path
+
+    @contextmanager
+    def opened(self) -> Iterator[InputContainer]:
+        """The container. Whatever FFmpeg objects to while it is open becomes an InputError."""
+        options = {"format_whitelist": _CONTAINERS, "pattern_type": "none"}
+        try:
+            with av.open(str(self.path.resolve()), container_options=options) as container:
+                if not container.streams.video:
+                    raise InputError(f"{self.path} has no video in it")
+                yield container
+        except av.FFmpegError as error:
+            raise InputError(f"{self.path} is not a video, or is truncated or damaged ({error.strerror})") from None
+
+    def facts(self) -> Facts:
+        with self.opened() as container:
+            stream = container.streams.video[0]
+            if stream.codec_context is None or stream.format is None:
+                raise InputError(f"{self.path} is not a video that can be decoded")
+            stored = shown = 0
+            end = Fraction(0)
+            for packet in container.demux():
+                if packet.size and packet.stream is stream:
+                    stored += not packet.is_corrupt
+                    shown += not packet.is_discard
+                if packet.pts is not None:
+                    end = max(end, (packet.pts + (packet.duration or 0)) * packet.time_base)
+            rate = Fraction(stream.guessed_rate or FOLDER_RATE)
+            missing = (container.duration or 0) / av.time_base - end
+            # Only Matroska lacks a frame count, and a trimmed MP4 may hold frames that its edit list never reaches.
+            if not shown or missing > (1 / rate / 2 if stored < stream.frames else max(Fraction(1, 4), 2 / rate)):
+                raise InputError(f"{self.path} is truncated: it ends after {shown} frames, before its stated length")
+            depth = stream.format.components[0].bits
+            transfer = hdr.TRANSFERS.get(stream.codec_context.color_trc)
+            conversion = f"{depth}-bit reduced to 8-bit" if depth > 8 else None
+            if transfer:
+                conversion = f"{transfer} tone-mapped to 8-bit BT.709"
+            return Facts(shown, stream.width, stream.height, rate, conversion, stream.sample_aspect_ratio)
+
+    def sha256(self) -> str:
+        return sha256_of(self.path)
+
+    def pictures(self, start: int) -> Iterator[av.VideoFrame]:
+        with self.opened() as container:
+            stream = container.streams.video[0]
+            stream.thread_type = "AUTO"
+            for picture in itertools.islice(container.decode(stream), start, None):
+                if picture.is_corrupt:
+                    raise InputError(f"{self.path} is damaged at {picture.time:.2f} s")
+                filters = _turning_filters(picture)
+                if filters:
+                    picture = _filtered(picture, filters)
+                if picture.color_trc in hdr.TRANSFERS:
+                    picture = _timed(hdr.tone_map(picture), picture.pts, picture.duration, picture.time_base)
+                yield picture
+
+
+def _turning_filters(picture: av.VideoFrame) -> list[tuple[str, str | None]]:
+    """FFmpeg filters that do what the frame's display matrix asks: (x, y) goes to (ax + cy, bx + dy)."""
+    matrix = picture.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return []
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    wanted = {("transpose", "cclock_flip"): abs(b) > abs(a), ("hflip", None): a + c < 0, ("vflip", None): b + d < 0}
+    return [step for step, needed in wanted.items() if needed]
+
+
+def _filtered(picture: av.VideoFrame, filters: list[tuple[str, str | None]]) -> av.VideoFrame:
+    graph = av.filter.Graph()
+    head = graph.add(
+        "buffer",
+        f"video_size={picture.width}x{picture.height}:pix_fmt={picture.format.name}:time_base={picture.time_base}"
+        f":colorspace={int(picture.colorspace)}:range={int(picture.color_range)}",
+    )
+    graph.link_nodes(head, *(graph.add(*step) for step in filters), graph.add("buffersink")).configure()
+    graph.vpush(picture)
+    turned = graph.vpull()
+    turned.time_base = picture.time_base
+    return turned
+
+
+@dataclass(frozen=True)
+class WebP:
+    """FFmpeg cannot decode animated WebP, so Pillow does."""
+
+    path: Path
+
+    def facts(self) -> Facts:
+        with opened_picture(self.path) as image:
+            image.load()
+            rate = Fraction(1000, image.info.get("duration") or 100)
+            return Facts(getattr(image, "n_frames", 1), image.width, image.height, rate)
+
+    def sha256(self) -> str:
+        return sha256_of(self.path)
+
+    def pictures(self, start: int) -> Iterator[av.VideoFrame]:
+        with opened_picture(self.path) as image:
+            now = 0
+            for index, frame in enumerate(ImageSequence.Iterator(image)):
+                frame.load()
+                duration = int(frame.info.get("duration") or 100)
+                if index >= start:
+                    yield _timed(to_rgb(frame), now, duration, Fraction(1, 1000))
+                now += duration
+
+
+@dataclass(frozen=True)
+class FrameFolder:
+    path: Path
+
+    def files(self) -> list[Path]:
+        """The frames in numerical order, so that 9 comes before 10."""
+        numbered: dict[tuple[int, ...], Path] = {}
+        for file in sorted(self.path.iterdir()):
+            number = tuple(int(digits) for digits in re.findall(r"\d+", file.stem))
+            if number and file.suffix.lower() in _PICTURE_SUFFIXES and not file.name.startswith("."):
+                if number in numbered:
+                    raise InputError(f"{file} and {numbered[number].name} have the same number; keep one sequence")
+                numbered[number] = file
+        if not numbered:
+            raise InputError(f"{self.path} is a folder with no numbered pictures in it")
+        return [numbered[number] for number in sorted(numbered)]
+
+    def facts(self) -> Facts:
+        files = self.files()
+        with opened_picture(files[0]) as image:
+            return Facts(len(files), image.width, image.height, Fraction(FOLDER_RATE))
+
+    def sha256(self) -> str:
+        return hashlib.sha256("".join(sha256_of(file) for file in self.files()).encode()).hexdigest()
+
+    def pictures(self, start: int) -> Iterator[av.VideoFrame]:
+        for index, file in enumerate(self.files()[start:], start):
+            yield _timed(read_photo(file), index, 1, Fraction(1, FOLDER_RATE))
