@@ -1,0 +1,131 @@
+"""The atlas: a face unrolled into a square, where the same texel is the same spot of skin in every frame."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from aia_core.faces import landmarks, topology
+from aia_core.pixels.convert import from_floats
+from aia_core.pixels.filters import fill, ramp, resize
+from aia_core.pixels.raster import interpolate, pixel_centres, rasterize, sample
+
+_MASK_SIZE = 384
+
+
+@functools.cache
+def triangles(device: torch.device) -> Tensor:
+    return torch.tensor(topology.triangles(), device=device)
+
+
+@functools.cache
+def points(device: torch.device) -> Tensor:
+    """(1, 468, 2): each vertex's place in the atlas, in -1..1."""
+    return from_floats(topology.atlas_points(), device)[None]
+
+
+@functools.lru_cache(maxsize=8)
+def _drawn(size: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    vertices = functional.pad((points(device) + 1) * size / 2, (0, 1))
+    return rasterize(vertices, triangles(device), size, size), vertices
+
+
+def laid_out(values: Tensor, size: int) -> Tensor:
+    """Per-vertex values (B, 468, C) as an atlas (B, C, size, size), zero off the face."""
+    nearest, vertices = _drawn(size, values.device)
+    batch = len(values)
+    return interpolate(nearest.expand(batch, -1, -1), vertices.expand(batch, -1, -1), triangles(values.device), values)
+
+
+def facing(meshes: Tensor) -> Tensor:
+    """(B, 468, 1): the cosine between each vertex's normal and the line to the camera."""
+    faces = triangles(meshes.device)
+    a, b, c = meshes[:, faces].unbind(2)
+    normals = _incidence(meshes.device) @ torch.linalg.cross(b - a, c - a)
+    return functional.normalize(normals, dim=2)[..., 2:]
+
+
+@functools.cache
+def _incidence(device: torch.device) -> Tensor:
+    return functional.one_hot(triangles(device), landmarks.COUNT).sum(1).T.float()
+
+
+def unwrap(
+    image: Tensor, meshes: Tensor, size: int, shrink: float = 1.0, mode: str = "bilinear"
+) -> tuple[Tensor, Tensor]:
+    """The faces in `image` (B, C, H, W) as atlases, and (B, 1, size, size) how squarely each texel was seen.
+
+    The image is first made `shrink` times smaller, so that detail too fine for its use does not alias.
+    """
+    height, width = image.shape[2:]
+    positions, cosine = laid_out(torch.cat([meshes[..., :2], facing(meshes)], dim=2), size).split([2, 1], dim=1)
+    if shrink > 1.05:
+        image = resize(image, round(height / shrink), round(width / shrink))
+        positions = positions * positions.new_tensor([image.shape[3] / width, image.shape[2] / height]).view(2, 1, 1)
+    return sample(image, positions, mode), cosine
+
+
+def _unhidden(meshes: Tensor, height: int, width: int, size: int) -> Tensor:
+    """(B, 1, size, size): 0 for texels that lie behind another part of the face, as a cheek does behind the nose."""
+    faces = triangles(meshes.device)
+    nearest = rasterize(meshes, faces, height, width)
+    drawn = interpolate(nearest, meshes, faces, points(meshes.device).expand(len(meshes), -1, -1))
+    found = sample(drawn, laid_out(meshes[..., :2], size), "nearest")
+    error = (found - (pixel_centres(size, size, meshes.device) * 2 / size - 1)).square().sum(1, keepdim=True).sqrt()
+    return resize(ramp(resize(error, 48, 48), 0.12, 0.05), size, size)
+
+
+def completed(texture: Tensor, weight: Tensor) -> Tensor:
+    """A whole atlas from the part with weight: the other side of the face fills in, and then the neighbourhood."""
+    borrowed = weight.flip(3) * (1 - weight) ** 2
+    total = weight + borrowed
+    mixed = (texture * weight + texture.flip(3) * borrowed) / total.clamp_min(1e-6)
+    return fill(mixed, (total * 3).clamp(max=1))
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Soft masks, each (1, 1, size, size).
+
+    Attributes:
+        face: What a swap paints: all but a feathered rim and the insides of the eyes and mouth.
+        skin: Bare skin, without brows, lids, nostrils and lips.
+        inset: The distance from the rim, with the atlas's side as 1.
+    """
+
+    face: Tensor
+    skin: Tensor
+    inset: Tensor
+
+
+@functools.lru_cache(maxsize=8)
+def regions(device: torch.device, size: int = _MASK_SIZE) -> Regions:
+    def distance(outlines: Sequence[Sequence[int]], outward: bool = True) -> Tensor:
+        canvas = np.full((_MASK_SIZE, _MASK_SIZE), outward, np.uint8)
+        for outline in outlines:
+            corners = (topology.atlas_points()[list(outline)] + 1) * _MASK_SIZE / 2 - 0.5
+            cv2.fillPoly(canvas, [(corners * 16).round().astype(np.int32)], int(not outward), shift=4)
+        away = from_floats(cv2.distanceTransform(canvas, cv2.DIST_L2, cv2.DIST_MASK_PRECISE), device)[None, None]
+        return resize(torch.minimum(away, away.flip(3)) / _MASK_SIZE, size, size)
+
+    eye, _, mouth = ((*upper, *lower[::-1]) for upper, lower in landmarks.OPENINGS)
+    inset = distance([landmarks.OVAL], outward=False)
+    features = distance([landmarks.LEFT_BROW, landmarks.LEFT_LIDS, landmarks.NOSTRILS, landmarks.LIPS])
+    face = ramp(inset, 0.005, 0.09) * ramp(distance([eye]), 0.0, 0.018) * ramp(distance([mouth]), 0.0, 0.01)
+    return Regions(face, ramp(inset, 0.02, 0.06) * ramp(features, 0.005, 0.03), inset)
+
+
+def size_for(face: float) -> int:
+    """An atlas side with about two texels to each pixel of a face this tall, so that resampling costs no detail."""
+    return min(64 * math.ceil(face * 1.9 / 64), 2048)
+
+
+def trust(meshes: Tensor, cosine: Tensor, height: int, width: int) -> Tensor:
+    """(B, 1, S, S): 1 for texels that an unwrapped picture saw well, and 0 for those edge-on or hidden."""
+    return ramp(cosine, 0.08, 0.4) * _unhidden(meshes, height, width, cosine.shape[2])

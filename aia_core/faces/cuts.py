@@ -1,0 +1,26 @@
+"""Cuts: changes between two frames that no motion explains."""
+
+from collections.abc import Iterable, Iterator
+
+import cv2
+import numpy as np
+
+from aia_core.arrays import Bytes
+from aia_core.pixels.flow import flow_between, pulled
+
+_THUMBNAIL = 64
+_CUT = 0.25  # Of the pictures' contrast. Fast motion and a light coming on stay under 0.2; a punch-in is over 0.3.
+
+
+def with_cuts(frames: Iterable[Bytes]) -> Iterator[tuple[Bytes, bool]]:
+    """Each frame, and whether it opens a shot."""
+    before = None
+    for rgb in frames:
+        now = cv2.resize(cv2.resize(rgb, (4 * _THUMBNAIL,) * 2), (_THUMBNAIL,) * 2, interpolation=cv2.INTER_AREA)
+        yield rgb, before is None or _unexplained(before, now) > _CUT
+        before = now
+
+
+def _unexplained(before: Bytes, now: Bytes) -> float:
+    error = np.abs(pulled(before, flow_between(now, before)) - now).mean()
+    return float(error / ((before.std() + now.std()) / 2 + 4))

@@ -1,0 +1,43 @@
+"""The light on a face, apart from whose face it is.
+
+Broad shading is all light. Finer shading is light where it differs between the two sides of the face or changes
+over time. What is left, symmetric and constant, is the person's own markings, and stays out of the light.
+"""
+
+import torch
+from torch import Tensor
+
+from aia_core.faces import atlas
+from aia_core.pixels.filters import weighted_blur
+
+SIZE = 64
+_BROAD, _FINE = 7.0, 1.6  # Gaussian widths, in texels.
+BLACK = 0.03
+"""Added to pixels before a ratio is taken, so that noise in the shadows is not amplified."""
+
+
+def shading(plates: Tensor, meshes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The log of the broad and of the fine shading, (B, 3, 64, 64) each, and the weight of the evidence for them.
+
+    `plates` is (B, 4 or more, H, W), first RGB and visibility, and `meshes` (B, 468, 3) is in its pixels.
+    """
+    seen, cosine = atlas.unwrap(plates[:, :4], meshes, SIZE, shrink=plates.shape[2] / (1.5 * SIZE))
+    weight = atlas.regions(plates.device, SIZE).skin * seen[:, 3:] * (cosine * 2.5).clamp(0, 1) + 1e-6
+    level = (seen[:, :3] + BLACK).log()
+    broad = weighted_blur(level, weight, _BROAD)
+    return broad, weighted_blur(level - broad, weight, _FINE, prior=0.1), weight
+
+
+def markings(fine: Tensor, weight: Tensor) -> Tensor:
+    """(1, 3, 64, 64): the part of the fine shading that a batch of frames and both sides of the face share."""
+    total = (fine * weight).sum(0, keepdim=True)
+    usual = total / (weight.sum(0, keepdim=True) + 1e-4)
+    trust = (weight.mean(0, keepdim=True) * 4).clamp(max=1) + 1e-4
+    return (usual * trust + (usual * trust).flip(3)) / (trust + trust.flip(3))
+
+
+def light_on(plates: Tensor, meshes: Tensor, own: Tensor | None = None) -> Tensor:
+    """(B, 3, 64, 64) atlases of skin colour times light. `own` is the person's markings; a photo needs none."""
+    broad, fine, weight = shading(plates, meshes)
+    own = markings(fine, weight) if own is None else own
+    return torch.exp(broad + weighted_blur(fine - own, weight, _FINE / 2, prior=0.1))

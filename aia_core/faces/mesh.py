@@ -1,0 +1,94 @@
+"""Fit the 3D mesh to a face. A mesh is (468, 3): x and y in the picture's pixels, and depth in the same unit."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from aia_core import assets
+from aia_core.arrays import Bytes, Floats
+from aia_core.faces import detect
+from aia_core.faces.landmarks import CHIN, COUNT, FOREHEAD, LEFT_EYE_OUTER, RIGHT_EYE_OUTER
+from aia_core.faces.litert import Square, brightened, model, sigmoid
+
+MIN_FACE = 16
+"""The smallest face that is followed, in pixels from forehead to chin."""
+
+_MARGIN = 1.5  # The model expects the face to fill two thirds of its square.
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A mesh, and the model's confidence, in 0..1, that there is a face under it."""
+
+    mesh: Floats
+    confidence: float
+
+
+def face_size(mesh: Floats) -> float:
+    """Forehead to chin, in pixels, whichever way the head is turned."""
+    return float(np.linalg.norm(mesh[FOREHEAD] - mesh[CHIN]))
+
+
+def face_centre(mesh: Floats) -> Floats:
+    return np.asarray((mesh[:, :2].min(0) + mesh[:, :2].max(0)) / 2)
+
+
+def square_around(mesh: Floats) -> Square:
+    """Where to look for this face again."""
+    across = mesh[RIGHT_EYE_OUTER, :2] - mesh[LEFT_EYE_OUTER, :2]
+    down = mesh[CHIN, :2] - mesh[FOREHEAD, :2]
+    angle = math.atan2(across[1] - down[0], across[0] + down[1])
+    turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
+    upright = mesh[:, :2] @ turn
+    x, y = turn @ face_centre(upright)
+    return Square(float(x), float(y), _MARGIN * float(np.ptp(upright, axis=0).max()), angle)
+
+
+def square_of(detection: detect.Detection) -> Square:
+    across = detection.points[1] - detection.points[0]
+    x, y = detection.centre
+    return Square(float(x), float(y), _MARGIN * detection.side, math.atan2(across[1], across[0]))
+
+
+def fit_once(rgb: Bytes, square: Square) -> Fit:
+    net = model(assets.FACE_MESH)
+    points, presence = net(brightened(square.cut(rgb, net.size, cv2.BORDER_REPLICATE)))
+    points = points.reshape(COUNT, 3) / net.size
+    mesh = np.column_stack([square.to_picture(points[:, :2]), points[:, 2] * square.side])
+    return Fit(mesh.astype(np.float32), float(sigmoid(presence).item()))
+
+
+def fit(rgb: Bytes, square: Square) -> Fit:
+    """Fit, and re-centre until the face sits where the model expects it, so that a fast move leaves no lag."""
+    for _ in range(4):
+        found = fit_once(rgb, square)
+        before, square = square, square_around(found.mesh)
+        moved = math.hypot(square.x - before.x, square.y - before.y, square.side - before.side) / before.side
+        if moved < 0.015 and abs(square.angle - before.angle) < 0.05:
+            break
+    return found
+
+
+def detector_score(rgb: Bytes, around: Square, enough: float = 1.0) -> float:
+    """How sure the detectors are of a face in the middle of a square. Stops at the first score that is `enough`."""
+    best = 0.0
+    for detector, zoom in ((detect.NEAR, 1.5), (detect.FAR, 2.5)):
+        seen = detector(rgb, Square(around.x, around.y, around.side * zoom, around.angle), 0.2)
+        alike = [d for d in seen if 0.6 < d.side * _MARGIN / around.side < 1.6]
+        best = max([best, *(d.score for d in alike if d.overlaps(np.array([around.x, around.y]), 0))])
+        if best >= enough:
+            break
+    return best
+
+
+def confirmed(rgb: Bytes, found: Fit, *, new: bool) -> bool:
+    """Whether a face is really there. The mesh model fits anything, so the detectors must agree with it.
+
+    A new face has to be clearer than one that is being followed.
+    """
+    sure_enough, seen_enough = (0.95, 0.7) if new else (0.5, 0.4)
+    if found.confidence < sure_enough or face_size(found.mesh) < MIN_FACE:
+        return False
+    return detector_score(rgb, square_around(found.mesh), seen_enough) >= seen_enough

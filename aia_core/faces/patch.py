@@ -1,0 +1,78 @@
+"""The patch: the generated pixels around the face in one frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from aia_core.arrays import Bytes, Floats
+from aia_core.faces.box import Box
+from aia_core.pixels.convert import from_bytes, to_bytes
+from aia_core.spill import Spilled
+
+
+@dataclass(frozen=True)
+class Layers:
+    """A batch of patches as tensors in 0..1: `rgb` is (B, 3, H, W) and the masks are (B, 1, H, W).
+
+    Attributes:
+        rgb: Already composited: where the matte is 0 it is the plate, exactly.
+        matte: Whatever may differ from the plate, which includes real pixels moved aside for the new outline.
+        face: The opacity of the generated face.
+        skin: The part of `face` that is bare skin.
+    """
+
+    rgb: Tensor
+    matte: Tensor
+    face: Tensor
+    skin: Tensor
+
+    def stored(self) -> list[Spilled]:
+        return [Spilled(planes) for planes in to_bytes(torch.cat([self.rgb, self.matte, self.face, self.skin], 1))]
+
+
+@dataclass(frozen=True)
+class Patch:
+    """
+    Attributes:
+        mesh: Where the new face lies, in the frame's pixels.
+        planes: (6, H, W) over `box`, in the order of `Layers`.
+        grainless_below: The frequency, in cycles per pixel, below which the face is known to hold no live grain.
+    """
+
+    frame: int
+    box: Box
+    mesh: Floats
+    planes: Spilled
+    grainless_below: float = 0.0
+
+    @property
+    def rgb(self) -> Bytes:
+        """(H, W, 3)."""
+        return interleaved(self.planes.read())
+
+    @property
+    def matte(self) -> Bytes:
+        """(H, W)."""
+        return np.asarray(self.planes.read()[3])
+
+    def showing(self, rgb: Bytes) -> "Patch":
+        """The same masks over other pixels, (H, W, 3)."""
+        return replace(self, planes=Spilled(np.concatenate([rgb.transpose(2, 0, 1), self.planes.read()[3:]])))
+
+
+def interleaved(planes: Bytes) -> Bytes:
+    """The first three planes of (C, H, W) as an (H, W, 3) picture."""
+    return np.dstack(list(planes[:3]))
+
+
+def layers_of(patches: Sequence[Patch], device: str) -> Layers:
+    return Layers(*from_bytes([patch.planes.read() for patch in patches], device).split([3, 1, 1, 1], dim=1))
+
+
+def retouched(patches: Sequence[Patch], layers: Layers, change: Tensor) -> list[Patch]:
+    """The patches with `change` (B, 1 or 3, H, W) added to them inside their mattes."""
+    pixels = to_bytes(torch.addcmul(layers.rgb, change, layers.matte.ceil()))
+    return [patch.showing(rgb.transpose(1, 2, 0)) for patch, rgb in zip(patches, pixels, strict=True)]

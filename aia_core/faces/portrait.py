@@ -1,0 +1,58 @@
+"""The one face in a photo."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from aia_core.arrays import Bytes, Floats
+from aia_core.errors import InputError
+from aia_core.faces import detect
+from aia_core.faces.box import box_around
+from aia_core.faces.mesh import Fit, confirmed, face_centre, face_size, fit, square_of
+from aia_core.fetch import sha256_of
+from aia_core.media.photo import read_photo
+
+_CLEARLY_LARGER = 1.4
+_LARGEST_FACE = 1200  # Pixels. More detail than this is of no use in any frame within the limits.
+
+
+@dataclass(frozen=True)
+class Portrait:
+    """A photo cut down to the face and its surroundings, with its mesh. `inside` (H, W) is 0 past the photo's edge."""
+
+    rgb: Bytes
+    inside: Bytes
+    mesh: Floats
+    sha256: str
+
+
+def faces_in(rgb: Bytes) -> list[Fit]:
+    """Every confirmed face in a picture, largest first."""
+    fits = (fit(rgb, square_of(detection)) for detection in detect.TiledFinder().find(rgb))
+    kept: list[Fit] = []
+    for found in sorted((f for f in fits if confirmed(rgb, f, new=True)), key=lambda f: -face_size(f.mesh)):
+        gaps = (np.linalg.norm(face_centre(found.mesh) - face_centre(k.mesh)) / face_size(k.mesh) for k in kept)
+        if all(gap > 0.3 for gap in gaps):
+            kept.append(found)
+    return kept
+
+
+def read_portrait(path: Path) -> Portrait:
+    rgb = read_photo(path)
+    faces = faces_in(rgb)
+    if not faces:
+        raise InputError(f"no face was found in {path}; use a clear photo of one person")
+    mesh = faces[0].mesh
+    if len(faces) > 1 and face_size(mesh) < _CLEARLY_LARGER * face_size(faces[1].mesh):
+        raise InputError(
+            f"{path} shows {len(faces)} faces and none is clearly the largest; crop it to the one you mean"
+        )
+    scale = _LARGEST_FACE / face_size(mesh)
+    if scale < 1:
+        rgb, mesh = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), mesh * scale
+    box = box_around(face_centre(mesh) + np.array([[-0.8], [0.8]]) * face_size(mesh))
+    inside = np.zeros((box.height, box.width), np.uint8)
+    inside[box.shared(rgb.shape[1], rgb.shape[0])[1]] = 255
+    return Portrait(box.cut(rgb), inside, box.local(mesh), sha256_of(path))

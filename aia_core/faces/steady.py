@@ -1,0 +1,21 @@
+"""Take the jitter out of a run of meshes without delaying them."""
+
+import numpy as np
+
+from aia_core.arrays import Floats
+from aia_core.faces.mesh import face_size
+
+_JITTER = 0.006  # Of the face's height. A larger departure from the neighbouring frames is real motion.
+
+
+def steadied(meshes: Floats) -> Floats:
+    """(N, 468, 3) consecutive meshes, each drawn toward the midpoint of its neighbours.
+
+    The filter is symmetric, so it has no lag, and it leaves steady motion, blinks and sudden moves as they are.
+    """
+    result = meshes.copy()
+    jitter = _JITTER * np.array([face_size(mesh) for mesh in meshes[1:-1]], np.float32).reshape(-1, 1, 1)
+    for _ in range(3):
+        pull = (result[:-2] + result[2:]) / 2 - result[1:-1]
+        result[1:-1] += 0.5 * pull / (1 + np.sum(pull[..., :2] ** 2, axis=2, keepdims=True) / jitter**2)
+    return result

@@ -1,0 +1,157 @@
+"""Follow every face in a clip, in one pass and a few frames at a time. `subject` then says which of them is whom."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from aia_core.arrays import Bytes, Floats
+from aia_core.faces import detect
+from aia_core.faces.cuts import with_cuts
+from aia_core.faces.encoder import Encoder, chip, mean_embedding
+from aia_core.faces.mesh import Fit, confirmed, detector_score, face_centre, face_size, fit, square_around, square_of
+
+MAX_FACES = 12
+"""Faces followed at once. The largest are taken first."""
+
+_BLOCK = 12  # Frames held at once: a face found in one of them is followed both ways through the rest.
+_MERGED, _CLOSE = 0.3, 1.0  # Distances between two faces, in face sizes.
+
+
+@dataclass(eq=False)
+class Trail:
+    """One face over consecutive frames of one shot, with its embedding at some of them."""
+
+    fits: dict[int, Fit] = field(default_factory=dict)
+    embeddings: dict[int, Floats] = field(default_factory=dict)
+
+    @property
+    def look(self) -> Floats:
+        return mean_embedding(list(self.embeddings.values()))
+
+
+@dataclass
+class Survey:
+    """`shots` holds each shot's first frame; `glimpses`, the frames with a face that no mesh could be fitted to."""
+
+    length: int = 0
+    size: tuple[int, int] = (0, 0)
+    shots: list[int] = field(default_factory=list)
+    trails: list[Trail] = field(default_factory=list)
+    glimpses: set[int] = field(default_factory=set)
+
+
+def survey(frames: Iterable[Bytes], encoder: Encoder, finder: detect.Finder) -> Survey:
+    result = Survey()
+    live: list[Trail] = []
+    for block, opens_shot in _blocks(frames):
+        first, last = min(block), max(block)
+        if opens_shot:
+            result.shots.append(first)
+            live = []
+        for frame, rgb in block.items():
+            _advance(live, frame, rgb, encoder)
+        for frame in _frames_to_search(block, live, opens_shot):
+            result.trails += _search(block, frame, live, result.glimpses, finder)
+        for trail in live:
+            _identify(trail, block, live, encoder)
+        live = [trail for trail in live if last in trail.fits]
+        result.length, result.size = last + 1, (block[last].shape[1], block[last].shape[0])
+    return result
+
+
+def _blocks(frames: Iterable[Bytes]) -> Iterator[tuple[dict[int, Bytes], bool]]:
+    """Runs of frames that cross no cut, and whether each opens a shot."""
+    block: dict[int, Bytes] = {}
+    opens_shot = True
+    for frame, (rgb, cut) in enumerate(with_cuts(frames)):
+        if block and (cut or len(block) == _BLOCK):
+            yield block, opens_shot
+            block, opens_shot = {}, cut
+        block[frame] = rgb
+    yield block, opens_shot
+
+
+def _apart(one: Fit, other: Fit) -> float:
+    distance = np.linalg.norm(face_centre(one.mesh) - face_centre(other.mesh))
+    return float(distance / max(face_size(one.mesh), face_size(other.mesh)))
+
+
+def _within(distance: float, found: Fit, frame: int, trails: Iterable[Trail]) -> list[Trail]:
+    near = (trail for trail in trails if frame in trail.fits and trail.fits[frame] is not found)
+    return [trail for trail in near if _apart(found, trail.fits[frame]) < distance]
+
+
+def _next_fit(rgb: Bytes, before: Fit) -> Fit | None:
+    found = fit(rgb, square_around(before.mesh))
+    steady = 0.7 < face_size(found.mesh) / face_size(before.mesh) < 1.4 and _apart(found, before) < 0.6
+    return found if steady and confirmed(rgb, found, new=False) else None
+
+
+def _advance(live: list[Trail], frame: int, rgb: Bytes, encoder: Encoder) -> None:
+    for trail in live:
+        found = _next_fit(rgb, trail.fits[frame - 1]) if frame - 1 in trail.fits else None
+        if found is None:
+            continue
+        trail.fits[frame] = found
+        for rival in _within(_MERGED, found, frame, live)[:1]:
+            # One face has passed behind another, and both meshes lie on the one in front.
+            seen = encoder.embed([chip(encoder, rgb, found.mesh)])[0]
+            del (trail if trail.look @ seen < rival.look @ seen else rival).fits[frame]
+
+
+def _frames_to_search(block: dict[int, Bytes], live: list[Trail], opens_shot: bool) -> Iterator[int]:
+    """The block's last frame, and more of them for as long as a face is missing."""
+    frames = list(block)
+    yield frames[-1]
+    for frame in frames[:-1:3]:
+        followed = sum(frame in trail.fits for trail in live)
+        if followed < len(live) or (opens_shot and frame == frames[0]) or (not live and frame - frames[0] == 6):
+            yield frame
+
+
+def _search(
+    block: dict[int, Bytes], frame: int, live: list[Trail], glimpses: set[int], finder: detect.Finder
+) -> list[Trail]:
+    """Start a trail for each new face in one frame, add it to `live`, and follow it through the block."""
+    rgb, started = block[frame], []
+    for detection in sorted(finder.find(rgb), key=lambda d: -d.side):
+        here = [trail.fits[frame].mesh for trail in live if frame in trail.fits]
+        if len(here) >= MAX_FACES or any(detection.overlaps(face_centre(mesh), face_size(mesh)) for mesh in here):
+            continue
+        found = fit(rgb, square_of(detection))
+        if not confirmed(rgb, found, new=True):
+            if detection.score > 0.7 and detector_score(rgb, square_of(detection)) > 0.6:
+                glimpses.add(frame)
+            continue
+        if _within(_MERGED, found, frame, live):
+            continue
+        trail = Trail({frame: found})
+        for step in (1, -1):
+            at = frame
+            while at + step in block and (following := _next_fit(block[at + step], trail.fits[at])):
+                at += step
+                if _within(_MERGED, following, at, live):
+                    break
+                trail.fits[at] = following
+        live.append(trail)
+        started.append(trail)
+    return started
+
+
+def _identify(trail: Trail, block: dict[int, Bytes], live: list[Trail], encoder: Encoder) -> None:
+    """Embed the trail where the block leaves it, and in every frame if it may have slipped onto someone else."""
+
+    def embed(frames: Iterable[int]) -> None:
+        if wanted := sorted(set(frames) - set(trail.embeddings)):
+            chips = [chip(encoder, block[frame], trail.fits[frame].mesh) for frame in wanted]
+            trail.embeddings.update(zip(wanted, encoder.embed(chips), strict=True))
+
+    frames = [frame for frame in block if frame in trail.fits]
+    if not frames:
+        return
+    before = frames[0] - 1 if frames[0] - 1 in trail.embeddings else frames[0]
+    embed([before, frames[-1]])
+    changed = trail.embeddings[before] @ trail.embeddings[frames[-1]] < encoder.same_person
+    if changed or any(_within(_CLOSE, trail.fits[frame], frame, live) for frame in frames):
+        embed(frames)

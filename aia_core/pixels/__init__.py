@@ -1,0 +1,1 @@
+"""The batched pixel core. Every function runs on the device of its arguments."""

@@ -1,0 +1,23 @@
+"""Between stored bytes and working tensors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from aia_core.arrays import Bytes, Floats
+
+
+def from_bytes(planes: Sequence[Bytes], device: str) -> Tensor:
+    """(C, H, W) arrays of 0..255 as one (B, C, H, W) tensor of 0..1."""
+    return torch.from_numpy(np.stack(planes)).to(device).float().div_(255)
+
+
+def to_bytes(image: Tensor) -> Bytes:
+    """A tensor of 0..1 as an array of 0..255, of the same shape."""
+    return (image * 255).round_().clamp_(0, 255).byte().cpu().numpy()
+
+
+def from_floats(array: Floats, device: str | torch.device) -> Tensor:
+    return torch.tensor(array, dtype=torch.float32, device=device)

@@ -1,0 +1,48 @@
+"""Blurs, ramps and fills on (B, C, H, W) tensors."""
+
+import functools
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+@functools.lru_cache(maxsize=64)
+def _gaussian_matrix(size: int, sigma: float, device: torch.device) -> Tensor:
+    steps = torch.arange(size, device=device)
+    weights = torch.exp(-0.5 * ((steps[:, None] - steps) / sigma).clamp(-6, 6) ** 2)
+    return weights / weights.sum(1, keepdim=True)
+
+
+def blur(image: Tensor, sigma: float) -> Tensor:
+    """A Gaussian blur whose cost does not grow with `sigma`, for wide blurs of small pictures."""
+    height, width = image.shape[2:]
+    return _gaussian_matrix(height, sigma, image.device) @ image @ _gaussian_matrix(width, sigma, image.device).T
+
+
+def weighted_blur(image: Tensor, weight: Tensor, sigma: float, prior: float = 1e-4) -> Tensor:
+    """The local mean of `image` where `weight` (B, 1, H, W) is high; the overall mean where it falls below `prior`."""
+    weighted = image * weight
+    overall = weighted.mean((2, 3), keepdim=True) / weight.mean((2, 3), keepdim=True).clamp_min(1e-8)
+    return (blur(weighted, sigma) + prior * overall) / (blur(weight, sigma) + prior)
+
+
+def resize(image: Tensor, height: int, width: int) -> Tensor:
+    """Bilinear, and free of aliasing when it shrinks."""
+    shrinks = height < image.shape[2]
+    return functional.interpolate(image, (height, width), mode="bilinear", antialias=shrinks)
+
+
+def ramp(value: Tensor, zero: float, one: float) -> Tensor:
+    """A smooth step from 0, where `value` is `zero`, to 1, where it is `one`."""
+    along = ((value - zero) / (one - zero)).clamp_(0, 1)
+    return along * along * (3 - 2 * along)
+
+
+def fill(image: Tensor, weight: Tensor) -> Tensor:
+    """Keep `image` where `weight` (B, 1, H, W) is 1, and spread its colours smoothly into where it is 0."""
+    if max(image.shape[2:]) == 1:
+        return image
+    coarse_weight = functional.avg_pool2d(weight, 2, ceil_mode=True)
+    coarse = functional.avg_pool2d(image * weight, 2, ceil_mode=True) / coarse_weight.clamp_min(1e-8)
+    return torch.lerp(resize(fill(coarse, (coarse_weight * 2).clamp(max=1)), *image.shape[2:]), image, weight)

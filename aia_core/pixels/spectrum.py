@@ -1,0 +1,39 @@
+"""Split pictures by spatial frequency. Frequencies are in cycles per pixel, 0 to 0.5 along an axis."""
+
+import functools
+import math
+
+import torch
+from torch import Tensor
+
+_HIGHEST_CUTOFF = 0.3  # A small face would otherwise have no top band at all.
+
+
+def cutoff_for(cycles: float, face: float) -> float:
+    """A cutoff in cycles per face height, as a frequency for a face this many pixels tall."""
+    return min(round(cycles / face, 3), _HIGHEST_CUTOFF)
+
+
+@functools.lru_cache(maxsize=16)
+def frequencies(height: int, width: int, device: torch.device) -> Tensor:
+    """(H, W // 2 + 1): the radial frequency of each term of `rfft2`."""
+    return torch.hypot(torch.fft.fftfreq(height, device=device)[:, None], torch.fft.rfftfreq(width, device=device))
+
+
+def passed(frequency: Tensor, cutoff: float | Tensor) -> Tensor:
+    """The top band's gain: a half at the cutoff, and steep, but smooth enough not to ring."""
+    ratio = (frequency / cutoff).clamp(max=2).square()
+    return 1 - torch.exp(-math.log(2) * ratio * ratio * ratio)
+
+
+def top_band(image: Tensor, cutoffs: list[float]) -> Tensor:
+    """What lies above each picture's cutoff in (B, C, H, W)."""
+    height, width = image.shape[2:]
+    gain = passed(frequencies(height, width, image.device), image.new_tensor(cutoffs).view(-1, 1, 1, 1))
+    band: Tensor = torch.fft.irfft2(torch.fft.rfft2(image) * gain, s=(height, width))
+    return band
+
+
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    """(B, C, 1, 1)."""
+    return (values * mask).sum((2, 3), keepdim=True) / mask.sum((2, 3), keepdim=True).clamp_min(1e-6)
