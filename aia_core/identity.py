@@ -1,0 +1,29 @@
+"""The identity: photos of person B, with their consent records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from aia_core.arrays import Floats
+from aia_core.faces.encoder import Encoder, chip, mean_embedding
+from aia_core.faces.portrait import Portrait
+from aia_core.faces.shape import shape_of
+from aia_core.provenance.consent import Consent
+
+
+@dataclass(frozen=True, eq=False)
+class Identity:
+    portraits: Sequence[Portrait]
+    consents: Sequence[Consent]
+
+    @cached_property
+    def shape(self) -> Floats:
+        return shape_of([portrait.mesh for portrait in self.portraits])
+
+    def embeddings(self, encoder: Encoder) -> Floats:
+        """(photos, D)."""
+        return encoder.embed([chip(encoder, portrait.rgb, portrait.mesh) for portrait in self.portraits])
+
+    def embedding(self, encoder: Encoder) -> Floats:
+        """e_B of Equation 1: from the real photos, never from a rendition of them."""
+        return mean_embedding(self.embeddings(encoder))

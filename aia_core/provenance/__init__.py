@@ -1,0 +1,1 @@
+"""Consent, the content screen and the marks."""

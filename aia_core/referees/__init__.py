@@ -1,0 +1,1 @@
+"""Referees: a score per frame, and which frames fail."""

@@ -1,0 +1,56 @@
+"""Equation 2: h_t = log(E_top(M ⊙ minted) / E_top(M ⊙ real)), the fine detail of the skin against the real frame's."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import torch
+from kornia.color import rgb_to_grayscale
+from torch import Tensor
+
+from aia_core.engines import Score
+from aia_core.faces.patch import Patch, layers_of
+from aia_core.faces.stage import plates_of
+from aia_core.faces.track import Track
+from aia_core.pixels.spectrum import cutoff_for, masked_mean, top_band
+
+_ROUNDING = 1 / 12 / 255**2  # The variance of 8-bit rounding. Energies below it say nothing about skin.
+
+
+@dataclass(frozen=True)
+class SpectralReferee:
+    """Two-sided: too little energy is the beauty filter, and too much is noise. `epsilon=None` only measures."""
+
+    epsilon: float | None
+    cutoff: float
+    channel: str = "spectral"
+    reach: int = 0
+
+    def judge(
+        self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
+    ) -> Iterator[tuple[int, Score]]:
+        for batch in track.batches(frames):
+            plates, minted = plates_of(track, batch), layers_of([patches[frame] for frame in batch], track.device)
+            grey = torch.cat([rgb_to_grayscale(minted.rgb), rgb_to_grayscale(plates[:, :3])], dim=1)
+            cutoffs = [cutoff_for(self.cutoff, track.sightings[frame].size) for frame in batch]
+            # Filter first and mask afterwards: the other order would count the mask's own edge as detail.
+            measures = _measures(top_band(grey, cutoffs), plates[:, 4:] * minted.skin)
+            for frame, (energy, kurtosis, correlation) in zip(batch, measures.tolist(), strict=True):
+                notes = {"kurtosis": kurtosis[0], "real_kurtosis": kurtosis[1]}
+                notes |= {"autocorrelation": correlation[0], "real_autocorrelation": correlation[1]}
+                yield frame, self._score(math.log((energy[0] + _ROUNDING) / (energy[1] + _ROUNDING)), notes)
+
+    def _score(self, h: float, notes: dict[str, float]) -> Score:
+        if self.epsilon is None:
+            return Score(h, math.inf, notes=notes)
+        fault = f"skin {'smoother' if h < 0 else 'noisier'} than the real face's, beyond ε = {self.epsilon:g}"
+        return Score(h, self.epsilon - abs(h), fault, notes)
+
+
+def _measures(band: Tensor, mask: Tensor) -> Tensor:
+    """(B, 3, C): a band's energy, kurtosis and correlation between neighbours. Noise has a kurtosis of 3; skin more."""
+    squared = band.square()
+    energy = masked_mean(squared, mask)
+    kurtosis = masked_mean(squared.square(), mask) / energy.square().clamp_min(1e-24)
+    correlation = masked_mean(band * (band.roll(1, 2) + band.roll(1, 3)), mask) / (2 * energy).clamp_min(1e-12)
+    return torch.stack([energy, kurtosis, correlation], dim=1)[..., 0, 0]

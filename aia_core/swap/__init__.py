@@ -1,0 +1,1 @@
+"""Swappers: one frame with B's face."""

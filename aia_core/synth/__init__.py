@@ -1,0 +1,1 @@
+"""Synthesizers: the frames between anchors."""

@@ -1,0 +1,1 @@
+"""Texture restoration from the real footage."""
