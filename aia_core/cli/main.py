@@ -1,0 +1,51 @@
+"""The `aia` command: parse, run one subcommand, and turn errors into one line and an exit status.
+
+Nothing heavy is imported until a subcommand runs, so that `--help` and a mistyped option answer at once.
+"""
+
+import argparse
+import io
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from aia_core import __version__
+from aia_core.cli import demo, mint
+from aia_core.errors import AIAError, InputError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def parser() -> argparse.ArgumentParser:
+    top = _Parser(prog="aia", description="Mint certified face-swapped video pairs, with consent.")
+    top.add_argument("--version", action="version", version=__version__)
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+    for command in (demo, mint):
+        command.register(commands.add_parser)
+    return top
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        options = parser().parse_args(arguments)
+        return int(options.run(options))
+    except (AIAError, OSError) as error:
+        print("aia:", *str(error).splitlines(), file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("aia: interrupted", file=sys.stderr)
+        return INTERRUPTED
+
+
+def run() -> NoReturn:
+    """The console script."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that being stopped also clears half-written files.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # τ and ε, on a Windows pipe.
+    sys.exit(main())

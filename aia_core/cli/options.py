@@ -1,0 +1,65 @@
+"""Options that subcommands share: consent, and a mint's settings."""
+
+import argparse
+import datetime
+from dataclasses import fields
+
+from aia_core.errors import RefusedError
+from aia_core.provenance.consent import Statement
+from aia_core.settings import (
+    CHOICES,
+    CONSENT_BASES,
+    DEFAULTS,
+    HELP,
+    HELP_LABEL,
+    HELP_PINS,
+    HELP_VETOES,
+    RANGES,
+    Settings,
+    frame_numbers,
+)
+
+_PEOPLE = {"clip": "the person in the clip", "face": "the person in the photos"}
+
+
+def add_consent(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("consent", "Your statement that both people agreed, or are generated.")
+    group.add_argument("--consent", choices=CONSENT_BASES, help="the basis, for both people")
+    for who, words in _PEOPLE.items():
+        group.add_argument(f"--{who}-consent", choices=CONSENT_BASES, help=f"the basis for {words}")
+        group.add_argument(f"--{who}-reference", metavar="TEXT", help="where that release is filed")
+        group.add_argument(f"--{who}-expires", type=date, metavar="YYYY-MM-DD", help="the last day on which it holds")
+
+
+def date(text: str) -> datetime.date:
+    return datetime.date.fromisoformat(text)
+
+
+def consent_of(options: argparse.Namespace, who: str) -> Statement:
+    given = vars(options)
+    basis = given[f"{who}_consent"] or options.consent
+    if basis is None:
+        raise RefusedError(f"consent is needed from {_PEOPLE[who]}: add --consent {'|'.join(CONSENT_BASES)}")
+    return Statement(basis, given[f"{who}_reference"], given[f"{who}_expires"])
+
+
+def add_settings(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("settings")
+    for name, words in HELP.items():
+        default = getattr(DEFAULTS, name)
+        group.add_argument(
+            f"--{name.replace('_', '-')}",
+            type=type(RANGES[name][0]) if name in RANGES else str,
+            choices=CHOICES.get(name),
+            default=default,
+            help=f"{words} Default: {'calibrated for the encoder' if default is None else default}.",
+        )
+    for flag, name, words in (("--pin", "pins", HELP_PINS), ("--veto", "vetoes", HELP_VETOES)):
+        group.add_argument(flag, dest=name, type=frame_numbers, action="extend", default=[], metavar="N,N", help=words)
+    group.add_argument("--label", action="store_true", help=HELP_LABEL)
+    group.add_argument("--no-texture", dest="texture", action="store_false", help="Skip band transfer and re-grain.")
+
+
+def settings_of(options: argparse.Namespace) -> Settings:
+    given = {**vars(options), "pins": tuple(options.pins), "vetoes": tuple(options.vetoes)}
+    return Settings(**{field.name: given[field.name] for field in fields(Settings)})

@@ -1,0 +1,44 @@
+"""The only way in for a clip or a photo: nothing passes without consent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from aia_core.errors import InputError
+from aia_core.faces.portrait import read_portrait
+from aia_core.identity import Identity
+from aia_core.media.clip import Clip, open_clip
+from aia_core.mint import Mint
+from aia_core.progress import Progress, silent
+from aia_core.provenance.consent import Consent, Statement
+
+
+@dataclass(frozen=True)
+class Footage:
+    """A clip that may be used."""
+
+    clip: Clip
+    consent: Consent
+
+
+def load_clip(
+    path: Path, consent: Statement, start: int = 0, frames: int | None = None, progress: Progress = silent
+) -> Footage:
+    consent.check(path.name)
+    clip = open_clip(path, start, frames)
+    return Footage(clip, Consent(consent, clip.sha256))
+
+
+def load_identity(photos: Sequence[Path], consent: Statement) -> Identity:
+    if not photos:
+        raise InputError("an identity needs at least one photo")
+    consent.check(photos[0].name)
+    portraits = tuple(read_portrait(photo) for photo in photos)
+    return Identity(portraits, tuple(Consent(consent, portrait.sha256) for portrait in portraits))
+
+
+def check_consent(mint: Mint) -> None:
+    """Both people's consent must cover these very files, and hold today: a cached mint can outlive it."""
+    mint.consent.check("the clip", mint.track.clip.sha256)
+    for portrait, consent in zip(mint.identity.portraits, mint.identity.consents, strict=True):
+        consent.check("the photo", portrait.sha256)

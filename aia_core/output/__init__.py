@@ -1,0 +1,1 @@
+"""What leaves the pack: mint folders, reports and previews."""

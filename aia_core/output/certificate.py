@@ -1,0 +1,133 @@
+"""The certificate, format 1. docs/certificate.md describes every key."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, astuple
+from typing import Any
+
+from aia_core import __version__
+from aia_core.engines import Score
+from aia_core.media.writer import NOTICE
+from aia_core.mint import Mint
+from aia_core.output.verdict import verdict_of
+from aia_core.referees.identity import IdentityReferee
+from aia_core.referees.pulse import PulseReferee
+from aia_core.referees.spectral import SpectralReferee
+
+FORMAT = 1
+Certificate = dict[str, Any]
+
+_PLACES = 5
+
+
+def certify(mint: Mint, format: str) -> Certificate:
+    """Describe a mint that was read back from its saved file and scored by all three referees."""
+    verdict, reasons = verdict_of(mint)
+    track = mint.track
+    certificate = {
+        "format": FORMAT,
+        "synthetic": NOTICE,
+        "verdict": verdict,
+        "reasons": reasons,
+        "frames": track.length,
+        "anchors": sorted(mint.anchors),
+        "segments": mint.segments,
+        "cuts": track.shots[1:],
+        "untracked": sorted(track.missed),
+        "identity": _identity(mint),
+        "spectral": _spectral(mint),
+        "pulse": _pulse(mint),
+        "history": [asdict(turn) for turn in mint.history],
+        "cost": asdict(mint.cost),
+        "consent": {"clip": mint.consent.record(), "faces": [consent.record() for consent in mint.identity.consents]},
+        "inputs": _inputs(mint),
+        "models": _models(mint),
+        "settings": _settings(mint, format),
+    }
+    return dict(_plain(certificate))
+
+
+def _plain(value: Any) -> Any:
+    """As JSON will give it back, with floats rounded."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return round(value, _PLACES) if isinstance(value, float) else value
+
+
+def _per_frame(mint: Mint, channel: str, read: Callable[[Score], float] = lambda s: s.value) -> list[float | None]:
+    scores = mint.scores[channel]
+    return [read(scores[frame]) if frame in scores else None for frame in range(mint.track.length)]
+
+
+def _identity(mint: Mint) -> dict[str, Any]:
+    referee, scores = mint.recipe.referees["identity"], mint.scores["identity"].values()
+    assert isinstance(referee, IdentityReferee)
+    squares = {frame: astuple(referee.encoder.square(patch.mesh)) for frame, patch in mint.patches.items()}
+    return {
+        "encoder": referee.encoder.name,
+        "tau": referee.tau,
+        "scores": _per_frame(mint, "identity"),
+        "min": min(score.value for score in scores),
+        "source_scores": _per_frame(mint, "identity", lambda score: score.notes["source"]),
+        "source_max": max(score.notes["source"] for score in scores),
+        "embedding": referee.target.tolist(),
+        "source_embedding": referee.source.tolist(),
+        "crops": [squares.get(frame) for frame in range(mint.track.length)],
+    }
+
+
+def _spectral(mint: Mint) -> dict[str, Any]:
+    referee, scores = mint.recipe.referees["spectral"], list(mint.scores["spectral"].values())
+    assert isinstance(referee, SpectralReferee)
+    return {
+        "epsilon": referee.epsilon,
+        "cutoff": referee.cutoff,
+        "scores": _per_frame(mint, "spectral"),
+        "max_abs": max(abs(score.value) for score in scores),
+        **{name: sum(score.notes[name] for score in scores) / len(scores) for name in scores[0].notes},
+    }
+
+
+def _pulse(mint: Mint) -> dict[str, Any]:
+    referee, scores = mint.recipe.referees["pulse"], mint.scores["pulse"]
+    assert isinstance(referee, PulseReferee)
+    return {"limit": referee.limit, "scores": [scores[a].value if a in scores else None for a in sorted(mint.anchors)]}
+
+
+def _inputs(mint: Mint) -> dict[str, Any]:
+    """Hashes, not names: a file's name is often a person's."""
+    clip, (width, height) = mint.track.clip, mint.track.size
+    return {
+        "clip": {
+            "sha256": clip.sha256,
+            "start": clip.start,
+            "width": width,
+            "height": height,
+            "rate": str(clip.facts.rate),
+            "conversion": clip.facts.conversion,
+        },
+        "faces": [{"sha256": portrait.sha256} for portrait in mint.identity.portraits],
+    }
+
+
+def _models(mint: Mint) -> list[dict[str, str]]:
+    engines = (mint.track, mint.track.encoder, mint.recipe.swapper, mint.synthesizer)
+    used = dict.fromkeys(asset for engine in engines for asset in engine.models)
+    return [{"name": asset.name, "sha256": asset.sha256, "licence": asset.licence} for asset in used]
+
+
+def _settings(mint: Mint, format: str) -> dict[str, Any]:
+    recipe = mint.recipe
+    return {
+        "version": __version__,
+        "subject": mint.track.subject,
+        "swapper": recipe.swapper.name,
+        "engine": mint.synthesizer.name,
+        "texture": [finisher.name for finisher in recipe.finishers],
+        "window": recipe.window,
+        "loop": asdict(recipe.policy) if recipe.policy else None,
+        "format": format,
+        "seed": recipe.seed,
+        "device": mint.track.device,
+    }

@@ -1,0 +1,67 @@
+"""The swapped video and its matte: writing them, and reading back what a viewer will see."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange
+
+from aia_core.arrays import Bytes
+from aia_core.faces.patch import Patch, interleaved
+from aia_core.faces.track import Track
+from aia_core.media.clip import open_clip
+from aia_core.media.overlay import BT709, Overlay
+from aia_core.media.writer import saved_path, writing
+from aia_core.mint import Mint
+from aia_core.progress import Progress, counted
+
+
+def write_pair(mint: Mint, folder: Path, format: str, progress: Progress) -> None:
+    """Frames without a patch pass through, with an empty matte."""
+    track = mint.track
+    black = _black(*track.size, rgb=format != "mp4")
+    with (
+        writing(saved_path(folder, "swap", format), track.clip, format) as swap,
+        writing(saved_path(folder, "matte", format), track.clip, format, matte=True) as matte,
+    ):
+        for frame, picture in enumerate(counted(track.clip.pictures(), "Saving", track.length, progress)):
+            patch = mint.patches.get(frame)
+            black.pts, black.duration, black.time_base = picture.pts, picture.duration, picture.time_base
+            swap.write(picture, [face_overlay(track, patch)] if patch else [])
+            matte.write(black, [_matte_overlay(track, patch)] if patch else [])
+
+
+def as_saved(mint: Mint, folder: Path, format: str, progress: Progress) -> Mint:
+    """The mint with its patches cut from the saved video instead, and no scores yet."""
+    frames = counted(
+        open_clip(saved_path(folder, "swap", format)).frames(), "Reading back", mint.track.length, progress
+    )
+    patches = {
+        frame: mint.patches[frame].showing(mint.patches[frame].box.cut(rgb))
+        for frame, rgb in enumerate(frames)
+        if frame in mint.patches
+    }
+    return replace(mint, patches=patches, scores={})
+
+
+def face_overlay(track: Track, patch: Patch) -> Overlay:
+    return _overlay(track, patch, interleaved(track.sightings[patch.frame].plate.read()), patch.rgb)
+
+
+def _matte_overlay(track: Track, patch: Patch) -> Overlay:
+    grey = np.dstack([patch.matte] * 3)
+    return _overlay(track, patch, np.zeros_like(grey), grey)
+
+
+def _overlay(track: Track, patch: Patch, before: Bytes, after: Bytes) -> Overlay:
+    (rows, columns), in_box = patch.box.shared(*track.size)
+    return Overlay(columns.start, rows.start, before[in_box], after[in_box])
+
+
+def _black(width: int, height: int, rgb: bool) -> av.VideoFrame:
+    black = av.VideoFrame.from_ndarray(np.zeros((height, width, 3), np.uint8), format="rgb24")
+    if not rgb:  # Converted once here, instead of once a frame by the writer.
+        black = black.reformat(format="yuv444p" if width % 2 or height % 2 else "yuv420p")
+        black.colorspace, black.color_range = BT709, ColorRange.MPEG
+    return black

@@ -1,0 +1,58 @@
+"""Save a mint and certify what was saved."""
+
+import json
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from aia_core import gate, steps
+from aia_core.errors import InputError
+from aia_core.media.writer import write_png
+from aia_core.mint import Mint
+from aia_core.output.certificate import Certificate, certify
+from aia_core.output.folder import publish, staging
+from aia_core.output.pair import as_saved, write_pair
+from aia_core.output.report import draw_report
+from aia_core.progress import Progress, silent
+from aia_core.referees.pulse import PulseReferee
+from aia_core.settings import DEFAULTS, check
+
+
+def save(
+    mint: Mint, folder: Path, format: str = DEFAULTS.format, progress: Progress = silent, *, label: bool = False
+) -> Certificate:
+    """Write the mint folder and return its certificate. A rejected mint writes nothing.
+
+    The encoder changes fine detail, so every score is taken again from the pixels that a reader will decode.
+    """
+    check(format=format)
+    gate.check_consent(mint)
+    if mint.patches.keys() != mint.track.sightings.keys() or mint.recipe.synthesizer is None:
+        raise InputError("this mint has only its anchors so far; run a synthesizer on it before saving")
+    with staging(folder) as scratch:
+        began = time.perf_counter()
+        write_pair(mint, scratch, format, progress)
+        saved = _with_every_referee(as_saved(mint, scratch, format, progress))
+        saved = replace(saved, cost=saved.cost.plus("save", began))
+        saved = saved.scored(sorted(saved.patches), saved.recipe.referees.values(), progress)
+        certificate = certify(saved, format)
+        if certificate["verdict"] != "rejected":
+            write_png(scratch / "report.png", draw_report(saved, certificate))
+            (scratch / "certificate.json").write_text(_as_json(certificate), encoding="utf-8", newline="\n")
+            publish(scratch, folder)
+    return certificate
+
+
+def _with_every_referee(mint: Mint) -> Mint:
+    """Nothing is certified without identity and pulse. With no spectral gate in the recipe, h is only recorded."""
+    standing = (steps.identity_referee(mint), steps.spectral_referee(mint, None), PulseReferee())
+    referees = {**{referee.channel: referee for referee in standing}, **mint.recipe.referees}
+    return replace(mint, recipe=replace(mint.recipe, referees=referees))
+
+
+def _as_json(certificate: Certificate) -> str:
+    """One top-level key to a line, so that the verdict is not buried under thousands of scores."""
+    lines = (
+        f' "{key}": {json.dumps(value, ensure_ascii=False, allow_nan=False)}' for key, value in certificate.items()
+    )
+    return "{\n" + ",\n".join(lines) + "\n}\n"

@@ -1,0 +1,43 @@
+"""A mint's verdict, and the reasons for it in plain words."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from aia_core.faces.track import runs
+from aia_core.mint import CHANNELS, Mint, frames_of
+
+_EXITS = {
+    "budget": "the loop spent its budget of anchors",
+    "exhausted": "the loop found no frame left that would take a good anchor",
+}
+
+
+def verdict_of(mint: Mint) -> tuple[str, list[str]]:
+    """`accepted`, `flagged` or `rejected`, from the mint's scores as they stand."""
+    faults: dict[str, list[int]] = defaultdict(list)
+    if mint.track.missed:
+        faults["the subject may be in view but could not be tracked, so the real face may show"] += mint.track.missed
+    for channel in CHANNELS:
+        for frame, score in mint.scores.get(channel, {}).items():
+            if score.margin < 0:
+                faults[score.fault].append(frame)
+    if not faults:
+        held = " and ".join(c for c in CHANNELS if mint.scores.get(c) and _is_gate(mint, c))
+        return "accepted", [f"{frame_list(mint.patches)}: {held} within limits"]
+    reasons = [f"{frame_list(frames)}: {fault}" for fault, frames in faults.items()]
+    for exit_, words in _EXITS.items():
+        if frames := {frame for segment, why in mint.exits.items() if why == exit_ for frame in frames_of(segment)}:
+            reasons.append(f"{frame_list(frames)}: {words}")
+    policy = mint.recipe.policy
+    return "rejected" if policy and policy.on_failure == "reject" else "flagged", reasons
+
+
+def _is_gate(mint: Mint, channel: str) -> bool:
+    return any(score.fault for score in mint.scores[channel].values())
+
+
+def frame_list(frames: Iterable[int]) -> str:
+    """As in "frames 0-4, 9"."""
+    groups = runs(frames)
+    words = ", ".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in groups)
+    return f"frame {words}" if words.isdigit() else f"frames {words}"

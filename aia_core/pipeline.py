@@ -1,0 +1,61 @@
+"""A whole mint in one call: the same steps, in the same order, as the graph."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+
+from aia_core import assets, catalogue, gate, steps
+from aia_core.fetch import fetch
+from aia_core.identity import Identity
+from aia_core.mint import Mint, Policy
+from aia_core.output.certificate import Certificate
+from aia_core.output.folder import check_free
+from aia_core.output.save import save
+from aia_core.progress import Progress, silent
+from aia_core.provenance.consent import Statement
+from aia_core.settings import DEFAULTS, Settings
+
+
+def mint(
+    clip: Path,
+    faces: Sequence[Path],
+    folder: Path,
+    *,
+    clip_consent: Statement,
+    face_consent: Statement,
+    settings: Settings = DEFAULTS,
+    subject: str | Path = "largest",
+    start: int = 0,
+    frames: int | None = None,
+    progress: Progress = silent,
+) -> Certificate:
+    """Put the person in `faces` on the subject of `clip`, and write the mint folder, unless the mint is rejected."""
+    check_free(folder)
+    tracker = catalogue.tracker(settings.encoder, settings.device)
+    identity = gate.load_identity(faces, face_consent)
+    footage = gate.load_clip(clip, clip_consent, start, frames, progress)
+    result = make(steps.track(footage, tracker, subject, progress), identity, settings, progress)
+    return save(result, folder, settings.format, progress, label=settings.label)
+
+
+def make(
+    tracked: steps.Tracked, identity: Identity, settings: Settings = DEFAULTS, progress: Progress = silent
+) -> Mint:
+    """Everything between tracking and saving."""
+    swapper = catalogue.swapper(settings.swapper)
+    result = steps.anchor(tracked, identity, swapper, settings.window, settings.seed, progress)
+    result = steps.synthesize(result, catalogue.synthesizer(settings.engine), progress)
+    if settings.texture:
+        result = steps.transfer_bands(result, settings.cutoff, progress)
+        result = steps.regrain(result, progress)
+    result = steps.score_identity(result, settings.tau, progress)
+    result = steps.gate_spectrum(result, settings.epsilon, progress)
+    policy = Policy(**{field.name: getattr(settings, field.name) for field in fields(Policy)})
+    return steps.close_loop(result, policy, progress)
+
+
+def demo(folder: Path, progress: Progress = silent) -> Certificate:
+    """Mint the two samples, which show generated people."""
+    consent = Statement("synthetic")
+    clip, face = fetch(assets.SAMPLE_CLIP), fetch(assets.SAMPLE_FACE)
+    return mint(clip, [face], folder, clip_consent=consent, face_consent=consent, progress=progress)

@@ -1,0 +1,26 @@
+"""Where the next anchors go."""
+
+import math
+from collections.abc import Collection, Mapping
+
+from aia_core.engines import Score
+from aia_core.mint import Policy, Segment, frames_of
+
+
+def eligible(segment: Segment, taken: Collection[int], policy: Policy) -> list[int]:
+    """The set C of Algorithm 1: frames outside the guard window of every frame in `taken`, and not vetoed."""
+    allowed = (frame for frame in frames_of(segment) if frame not in policy.vetoes)
+    return [frame for frame in allowed if all(abs(frame - other) > policy.guard for other in taken)]
+
+
+def worst(candidates: list[int], scores: Mapping[int, Score]) -> int:
+    """The guarded argmin. Where a channel scores none of the candidates, the one nearest to its worst frame."""
+    sag = min(scores, key=lambda frame: scores[frame].margin)
+    return min(candidates, key=lambda frame: (scores[frame].margin if frame in scores else math.inf, abs(frame - sag)))
+
+
+def uniform(segment: Segment, budget: int, guard: int) -> list[int]:
+    """Evenly spaced frames, both ends included: as many as the budget and the guard window allow."""
+    first, last = segment
+    gaps = max(1, min(budget - 1, (last - first) // (guard + 1)))
+    return sorted({first + (last - first) * step // gaps for step in range(gaps + 1)})

@@ -1,0 +1,121 @@
+"""The steps of a mint, in the order of the graph. Each node, and `pipeline.mint`, only calls these."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from aia_core import loop
+from aia_core.engines import Finisher, Referee, Swapper, Synthesizer, Tracker
+from aia_core.errors import InputError
+from aia_core.faces.track import Track
+from aia_core.gate import Footage, check_consent
+from aia_core.identity import Identity
+from aia_core.mint import Cost, Mint, Policy, Recipe
+from aia_core.progress import Progress, silent
+from aia_core.provenance.consent import Consent
+from aia_core.referees.identity import IdentityReferee
+from aia_core.referees.pulse import PulseReferee
+from aia_core.referees.spectral import SpectralReferee
+from aia_core.settings import DEFAULTS, check
+from aia_core.texture.bands import BandSplit
+from aia_core.texture.grain import ReGrain
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """A clip's subject, followed. One of these serves any number of identities."""
+
+    track: Track
+    consent: Consent
+    cost: Cost
+
+
+def track(footage: Footage, tracker: Tracker, subject: str | Path = "largest", progress: Progress = silent) -> Tracked:
+    began = time.perf_counter()
+    if isinstance(subject, str):
+        check(subject=subject)
+    return Tracked(tracker.track(footage.clip, subject, progress), footage.consent, Cost().plus("track", began))
+
+
+def anchor(
+    tracked: Tracked,
+    identity: Identity,
+    swapper: Swapper,
+    window: int = DEFAULTS.window,
+    seed: int = DEFAULTS.seed,
+    progress: Progress = silent,
+) -> Mint:
+    """Line 3 of Algorithm 1: swap the first and last frame of each segment."""
+    check(window=window, seed=seed)
+    segments = tracked.track.segments(window)
+    mint = Mint(tracked.track, tracked.consent, identity, Recipe(swapper, window, seed), segments, cost=tracked.cost)
+    check_consent(mint)
+    return mint.swapped(sorted({frame for segment in segments for frame in segment}), progress)
+
+
+def synthesize(mint: Mint, synthesizer: Synthesizer, progress: Progress = silent) -> Mint:
+    """Line 4: make every frame between the anchors."""
+    frames = sorted(mint.track.sightings)
+    mint = replace(mint, recipe=replace(mint.recipe, synthesizer=synthesizer), patches=mint.anchors)
+    return _scored_again(mint.synthesized(frames, progress).finished(frames, mint.recipe.finishers, progress), progress)
+
+
+def transfer_bands(mint: Mint, cutoff: float = DEFAULTS.cutoff, progress: Progress = silent) -> Mint:
+    check(cutoff=cutoff)
+    return _finish(mint, BandSplit(cutoff), progress)
+
+
+def regrain(mint: Mint, progress: Progress = silent) -> Mint:
+    return _finish(mint, ReGrain(), progress)
+
+
+def score_identity(mint: Mint, tau: float | None = None, progress: Progress = silent) -> Mint:
+    """Equation 1 for every frame, by the encoder that tracked the subject. `tau=None` takes its calibrated value."""
+    return _referee(mint, identity_referee(mint, tau), progress)
+
+
+def identity_referee(mint: Mint, tau: float | None = None) -> IdentityReferee:
+    check(tau=tau)
+    encoder = mint.track.encoder
+    return IdentityReferee(
+        encoder, mint.identity.embedding(encoder), mint.track.look, encoder.tau if tau is None else tau
+    )
+
+
+def gate_spectrum(mint: Mint, epsilon: float = DEFAULTS.epsilon, progress: Progress = silent) -> Mint:
+    """Equation 2 for every frame."""
+    return _referee(mint, spectral_referee(mint, epsilon), progress)
+
+
+def spectral_referee(mint: Mint, epsilon: float | None) -> SpectralReferee:
+    """Its cutoff is the band transfer's, as the paper asks."""
+    check(epsilon=epsilon)
+    cutoffs = (finisher.cutoff for finisher in mint.recipe.finishers if isinstance(finisher, BandSplit))
+    return SpectralReferee(epsilon, next(cutoffs, DEFAULTS.cutoff))
+
+
+def close_loop(
+    mint: Mint, policy: Policy | None = None, progress: Progress = silent, watch: loop.Watch = lambda _: None
+) -> Mint:
+    """Lines 5 to 20, with the pulse check added to the mint's referees."""
+    if "identity" not in mint.recipe.referees:
+        raise InputError("the loop needs identity scores to steer by; put IdentityScore before it")
+    policy = policy or Policy()
+    if absent := set(policy.pins) - mint.track.sightings.keys():
+        raise InputError(f"frame {min(absent)} cannot be pinned, because the subject is not tracked in it")
+    mint = _referee(replace(mint, recipe=replace(mint.recipe, policy=policy)), PulseReferee(), progress)
+    return loop.run(mint, policy, progress, watch)
+
+
+def _finish(mint: Mint, finisher: Finisher, progress: Progress) -> Mint:
+    mint = replace(mint, recipe=replace(mint.recipe, finishers=(*mint.recipe.finishers, finisher)))
+    return _scored_again(mint.finished(sorted(mint.patches), [finisher], progress), progress)
+
+
+def _referee(mint: Mint, referee: Referee, progress: Progress) -> Mint:
+    recipe = replace(mint.recipe, referees={**mint.recipe.referees, referee.channel: referee})
+    return replace(mint, recipe=recipe).scored(sorted(mint.patches), [referee], progress)
+
+
+def _scored_again(mint: Mint, progress: Progress) -> Mint:
+    return mint.scored(sorted(mint.patches), mint.recipe.referees.values(), progress)

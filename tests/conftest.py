@@ -1,0 +1,44 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from aia_core import assets, catalogue, gate, pipeline, steps
+from aia_core.fetch import fetch
+from aia_core.provenance.consent import Statement
+
+os.environ.setdefault("AIA_SOURCES", "index")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def sample_clip():
+    return fetch(assets.SAMPLE_CLIP)
+
+
+@pytest.fixture(scope="session")
+def sample_face():
+    return fetch(assets.SAMPLE_FACE)
+
+
+@pytest.fixture(scope="session")
+def consent():
+    return Statement("synthetic")
+
+
+@pytest.fixture(scope="session")
+def identity(sample_face, consent):
+    return gate.load_identity([sample_face], consent)
+
+
+@pytest.fixture(scope="session")
+def tracked(sample_clip, consent):
+    """The first 16 frames of the sample."""
+    return steps.track(gate.load_clip(sample_clip, consent, frames=16), catalogue.tracker("dlib", "cpu"))
+
+
+@pytest.fixture(scope="session")
+def minted(tracked, identity):
+    """Those frames, minted with the defaults and not yet saved."""
+    return pipeline.make(tracked, identity)
