@@ -4,6 +4,7 @@ import torch
 
 from aia_core.engines import Swapper, Synthesizer, Tracker
 from aia_core.errors import InputError
+from aia_core.faces.encoder import Encoder
 from aia_core.faces.tracker import MeshTracker
 from aia_core.referees.dlib_resnet import DlibEncoder
 from aia_core.settings import check
@@ -13,12 +14,20 @@ from aia_core.synth.warp import WarpSynthesizer
 
 def tracker(encoder: str, device: str) -> Tracker:
     """The device named here is the one that all later pixel work on the track uses."""
-    check(encoder=encoder)
+    return MeshTracker(_encoder(encoder, device), device)
+
+
+def encoder(name: str, device: str) -> Encoder:
+    return _encoder(name, device)
+
+
+def _encoder(name: str, device: str) -> Encoder:
+    check(encoder=name)
     try:
         torch.empty(1, device=device)
     except (RuntimeError, AssertionError) as error:  # A torch built without CUDA asserts.
         raise InputError(f"device {device!r} cannot be used ({str(error).splitlines()[0][:120]}); try cpu") from None
-    return MeshTracker({"dlib": DlibEncoder}[encoder](device), device)
+    return {"dlib": DlibEncoder}[name](device)
 
 
 def swapper(name: str) -> Swapper:
