@@ -1,4 +1,4 @@
-"""The only way in for a clip or a photo: nothing passes without consent."""
+"""The only way in for a clip or a photo: nothing passes without consent and the content screen."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +8,10 @@ from aia_core.errors import InputError
 from aia_core.faces.portrait import read_portrait
 from aia_core.identity import Identity
 from aia_core.media.clip import Clip, open_clip
+from aia_core.media.photo import read_photo
 from aia_core.mint import Mint
 from aia_core.progress import Progress, silent
+from aia_core.provenance import screen
 from aia_core.provenance.consent import Consent, Statement
 
 
@@ -26,6 +28,7 @@ def load_clip(
 ) -> Footage:
     consent.check(path.name)
     clip = open_clip(path, start, frames)
+    screen.check_clip(clip, progress)
     return Footage(clip, Consent(consent, clip.sha256))
 
 
@@ -33,6 +36,8 @@ def load_identity(photos: Sequence[Path], consent: Statement) -> Identity:
     if not photos:
         raise InputError("an identity needs at least one photo")
     consent.check(photos[0].name)
+    for photo in photos:  # The whole photo: a portrait is cut down to the face.
+        screen.check_picture(read_photo(photo), str(photo))
     portraits = tuple(read_portrait(photo) for photo in photos)
     return Identity(portraits, tuple(Consent(consent, portrait.sha256) for portrait in portraits))
 

@@ -1,0 +1,83 @@
+"""The content screen. Sexual content stops the whole job, and so does a screen that cannot run."""
+
+import functools
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from PIL import Image
+
+from aia_core import assets
+from aia_core.arrays import Bytes, Floats
+from aia_core.errors import MissingAssetError, RefusedError
+from aia_core.faces.cuts import with_cuts
+from aia_core.fetch import fetch
+from aia_core.media.clip import Clip
+from aia_core.progress import Progress, counted, silent
+
+THRESHOLD = 0.8
+"""The score from which OpenNSFW's authors call a picture very likely unsafe."""
+
+_SIDE, _CROP = 256, slice(16, 240)
+_MEAN_BGR = np.array([104, 117, 123], np.float32)
+_LONGEST_STRIDE = 60  # Frames. A clip of variable rate can claim thousands a second.
+_one_at_a_time = threading.Lock()  # A network holds its input between two calls.
+
+
+def check_picture(rgb: Bytes, about: str) -> None:
+    """Raise RefusedError if (H, W, 3) RGB shows sexual content. `about` names the picture in the message."""
+    found = score(rgb)
+    if not found < THRESHOLD:  # So that a score that is not a number refuses too.
+        raise RefusedError(
+            f"{about} appears to show sexual content (score {found:.2f}, limit {THRESHOLD}); "
+            "AIA does not swap faces onto or from such material"
+        )
+
+
+def check_frames(frames: Iterable[Bytes], rate: float, about: str, start: int = 0) -> None:
+    """Check the first frame of every shot, one a second within it, and the last. `start` numbers the first."""
+    stride = min(max(round(rate), 1), _LONGEST_STRIDE)
+    due, unchecked = start, None
+    for frame, (rgb, opens_shot) in enumerate(with_cuts(frames), start):
+        unchecked = rgb, f"frame {frame} of {about}"
+        if opens_shot or frame >= due:
+            check_picture(*unchecked)
+            due, unchecked = frame + stride, None
+    if unchecked:
+        check_picture(*unchecked)
+
+
+def check_clip(clip: Clip, progress: Progress = silent) -> None:
+    """`check_frames` for the frames of a clip that will be used."""
+    shrink = functools.partial(VideoReformatter().reformat, width=_SIDE, height=_SIDE, format="rgb24")
+    pictures = counted(clip.pictures(), "Screening", clip.length, progress)
+    frames = (np.asarray(shrink(picture).to_ndarray(), np.uint8) for picture in pictures)
+    check_frames(frames, float(clip.facts.rate), str(clip.path), clip.start)
+
+
+def score(rgb: Bytes) -> float:
+    """How likely (H, W, 3) RGB is to show sexual content, from 0 to 1."""
+    with _one_at_a_time:
+        try:
+            network = _network()
+            network.setInput(prepared(rgb))
+            return float(network.forward()[0, 1])
+        except (MissingAssetError, cv2.error) as error:
+            cause = " ".join(str(error).split())
+            raise MissingAssetError(f"the content screen cannot run, so the job does not either: {cause}") from None
+
+
+def prepared(rgb: Bytes) -> Floats:
+    """(1, 224, 224, 3), as the network was trained."""
+    small = np.asarray(Image.fromarray(rgb).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR))
+    return small[None, _CROP, _CROP, ::-1] - _MEAN_BGR
+
+
+@functools.cache
+def _network() -> Any:
+    # OpenCV runs it, because installing onnxruntime would overwrite a user's onnxruntime-gpu.
+    # It is given bytes, because on Windows it cannot open a path outside ASCII.
+    return cv2.dnn.readNetFromONNX(np.fromfile(fetch(assets.CONTENT_SCREEN), np.uint8))
