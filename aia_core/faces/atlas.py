@@ -121,9 +121,14 @@ def regions(device: torch.device, size: int = _MASK_SIZE) -> Regions:
     return Regions(face, ramp(inset, 0.02, 0.06) * ramp(features, 0.005, 0.03), inset)
 
 
+def scale_step(face: float) -> float:
+    """A face's height, rounded up to one of a few steps, so that an atlas can serve many frames."""
+    return float(2 ** (math.ceil(3 * math.log2(face)) / 3))
+
+
 def size_for(face: float) -> int:
     """An atlas side with about two texels to each pixel of a face this tall, so that resampling costs no detail."""
-    return min(64 * math.ceil(face * 1.9 / 64), 2048)
+    return min(64 * math.ceil(face * 1.7 / 64), 2048)
 
 
 def trust(meshes: Tensor, cosine: Tensor, height: int, width: int) -> Tensor:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from aia_core.faces import atlas
-from aia_core.pixels.filters import weighted_blur
+from aia_core.pixels.filters import ramp, resize, weighted_blur
 
 SIZE = 64
 _BROAD, _FINE = 7.0, 1.6  # Gaussian widths, in texels.
@@ -16,13 +16,15 @@ BLACK = 0.03
 """Added to pixels before a ratio is taken, so that noise in the shadows is not amplified."""
 
 
-def shading(plates: Tensor, meshes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def shading(plates: Tensor, meshes: Tensor, fringe: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The log of the broad and of the fine shading, (B, 3, 64, 64) each, and the weight of the evidence for them.
 
     `plates` is (B, 4 or more, H, W), first RGB and visibility, and `meshes` (B, 468, 3) is in its pixels.
+    `fringe` (B, 1, S, S) marks texels to leave out.
     """
     seen, cosine = atlas.unwrap(plates[:, :4], meshes, SIZE, shrink=plates.shape[2] / (1.5 * SIZE))
-    weight = atlas.regions(plates.device, SIZE).skin * seen[:, 3:] * (cosine * 2.5).clamp(0, 1) + 1e-6
+    weight = atlas.regions(plates.device, SIZE).skin * seen[:, 3:] * (cosine * 2.5).clamp(0, 1)
+    weight = weight * (1 - 0.9 * resize(fringe, SIZE, SIZE)) + 1e-6
     level = (seen[:, :3] + BLACK).log()
     broad = weighted_blur(level, weight, _BROAD)
     return broad, weighted_blur(level - broad, weight, _FINE, prior=0.1), weight
@@ -36,8 +38,10 @@ def markings(fine: Tensor, weight: Tensor) -> Tensor:
     return (usual * trust + (usual * trust).flip(3)) / (trust + trust.flip(3))
 
 
-def light_on(plates: Tensor, meshes: Tensor, own: Tensor | None = None) -> Tensor:
+def light_on(plates: Tensor, meshes: Tensor, fringe: Tensor, own: Tensor | None = None) -> Tensor:
     """(B, 3, 64, 64) atlases of skin colour times light. `own` is the person's markings; a photo needs none."""
-    broad, fine, weight = shading(plates, meshes)
+    broad, fine, weight = shading(plates, meshes, fringe)
     own = markings(fine, weight) if own is None else own
+    # Toward the rim even the markings count as light, so that the new face meets the real skin in its own tone.
+    own = own * ramp(atlas.regions(plates.device, SIZE).inset, 0.02, 0.14)
     return torch.exp(broad + weighted_blur(fine - own, weight, _FINE / 2, prior=0.1))

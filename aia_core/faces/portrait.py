@@ -18,7 +18,7 @@ _CLEARLY_LARGER = 1.4
 _LARGEST_FACE = 1200  # Pixels. More detail than this is of no use in any frame within the limits.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Portrait:
     """A photo cut down to the face and its surroundings, with its mesh. `inside` (H, W) is 0 past the photo's edge."""
 

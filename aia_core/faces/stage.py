@@ -23,6 +23,10 @@ def plates_of(track: Track, frames: Sequence[int]) -> Tensor:
     return from_bytes([track.sightings[frame].plate.read() for frame in frames], track.device)
 
 
+def fringes_of(sightings: Sequence[Sighting], device: str) -> Tensor:
+    return from_bytes([seen.fringe.read() for seen in sightings], device)
+
+
 def local_meshes(faces: Sequence[Sighting | Patch], device: str) -> Tensor:
     """(B, 468, 3), each in its own box's pixels."""
     return from_floats(np.stack([face.box.local(face.mesh) for face in faces]), device)
@@ -97,7 +101,9 @@ def stage(track: Track, frames: Sequence[int], offsets: Sequence[Floats], *, exa
 
     masks = atlas.regions(rgb.device)
     face, skin = lookup(torch.cat([masks.face, masks.skin], dim=1), where).split(1, dim=1)
-    face = face * ramp(depth, 0.55, 0.98) * inside * matte
-    lit = lookup(light.light_on(plates, real, track.markings), where)
+    fringe = fringes_of(sightings, track.device)
+    small = light.light_on(plates, real, fringe, track.markings), 1 - resize(fringe, light.SIZE, light.SIZE)
+    lit, on_skin = lookup(torch.cat(small, dim=1), where).split([3, 1], dim=1)
+    face = face * ramp(depth, 0.55, 0.98) * inside * on_skin * matte
     meshes = [seen.mesh + moved_by for seen, moved_by in zip(sightings, move.cpu().numpy(), strict=True)]
     return Stage(frames, sightings, meshes, under, where, lit, matte, face, skin * face)

@@ -110,10 +110,15 @@ def laplacian() -> Floats:
 
 
 def spread(vertices: list[int], values: Floats) -> Floats:
-    """The smoothest field (468, C) over the mesh that takes `values` (N, C) at `vertices`."""
-    system, known = laplacian().copy(), np.zeros((COUNT, values.shape[1]))
-    system[vertices], known[vertices] = np.eye(COUNT)[vertices], values
-    return np.linalg.solve(system, known)
+    """The smoothest field (468, C) over the mesh that takes `values` (N, C) at `vertices`, which are all different."""
+    return np.einsum("vn,nc->vc", _influences(tuple(vertices)), values)
+
+
+@functools.cache
+def _influences(vertices: tuple[int, ...]) -> Floats:
+    system, held = laplacian().copy(), np.eye(COUNT)[list(vertices)]
+    system[list(vertices)] = held
+    return np.linalg.solve(system, held.T)
 
 
 @functools.cache
@@ -129,5 +134,6 @@ def atlas_points() -> Floats:
         flat[list(upper), 1] -= gape / 2
         flat[list(lower), 1] += gape
         pinned += [*upper, *lower]
+    pinned = sorted(set(pinned))
     flat = spread(pinned, flat[pinned])
     return np.asarray(0.96 * (flat - (flat.min(0) + flat.max(0)) / 2) * 2 / np.ptp(flat, axis=0))

@@ -6,38 +6,32 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import torch
 from threadpoolctl import threadpool_limits
 
 from aia_core import assets
-from aia_core.arrays import Bytes, Floats
+from aia_core.arrays import Floats
 from aia_core.errors import InputError
-from aia_core.faces import atlas, light
+from aia_core.faces import hands
 from aia_core.faces.box import Box, box_around
 from aia_core.faces.detect import Finder, TiledFinder
 from aia_core.faces.encoder import Encoder, chip
-from aia_core.faces.mesh import face_size
+from aia_core.faces.mesh import Fit, face_size
+from aia_core.faces.plates import markings_of, sightings_of
 from aia_core.faces.portrait import read_portrait
 from aia_core.faces.shape import shape_of
-from aia_core.faces.stage import correspondence, local_meshes
 from aia_core.faces.steady import steadied
 from aia_core.faces.subject import choose, missed_frames, people_in
 from aia_core.faces.survey import survey
-from aia_core.faces.track import Sighting, Track, runs
+from aia_core.faces.track import Track, runs
 from aia_core.faces.visibility import Mask
 from aia_core.fetch import sha256_of
 from aia_core.media.clip import Clip
-from aia_core.pixels.convert import from_bytes, from_floats, to_bytes
-from aia_core.pixels.raster import lookup
-from aia_core.pixels.tiles import flat_tiles
 from aia_core.progress import Progress, counted
-from aia_core.spill import Spilled
 
-MODELS = (assets.FAR_DETECTOR, assets.NEAR_DETECTOR, assets.FACE_MESH, assets.MESH_EDGES)
+MODELS = (assets.FAR_DETECTOR, assets.NEAR_DETECTOR, assets.FACE_MESH, assets.MESH_EDGES, *hands.MODELS)
 
 _MARGIN = 0.15  # Of the face's height: room for B's outline, and for the scene to give way to it.
 _SAME_SIZE = 8  # Frames in a row whose boxes are one size, so that they can be batched.
-_SAMPLES = 24  # Frames that A's markings are taken from.
 
 
 @dataclass(frozen=True)
@@ -66,12 +60,8 @@ class MeshTracker:
         for run in runs(person.fits, found.shots):
             meshes.update(zip(run, steadied(np.stack([person.fits[frame].mesh for frame in run])), strict=True))
             boxes.update(self._boxes({frame: meshes[frame] for frame in run}))
-        frames = itertools.islice(clip.frames(), max(meshes) + 1)
-        sightings = {
-            frame: _sighting(rgb, meshes[frame], person.fits[frame].confidence, boxes[frame], self.device, self.masks)
-            for frame, rgb in enumerate(counted(frames, "Reading the face", max(meshes) + 1, progress))
-            if frame in meshes
-        }
+        fits = {frame: Fit(mesh, person.fits[frame].confidence) for frame, mesh in meshes.items()}
+        sightings = sightings_of(clip.frames(), fits, boxes, self.masks, self.device, progress)
         return Track(
             clip=clip,
             subject=sha256_of(subject) if isinstance(subject, Path) else subject,
@@ -83,7 +73,7 @@ class MeshTracker:
             encoder=self.encoder,
             look=person.look,
             shape=shape_of(list(meshes.values())),
-            markings=self._markings(list(sightings.values())),
+            markings=markings_of(list(sightings.values()), self.device),
             models=(*MODELS, *self.finder.models, *(asset for mask in self.masks for asset in mask.models)),
             device=self.device,
         )
@@ -104,24 +94,3 @@ class MeshTracker:
             tight = [box_around(extents[frame]) for frame in group]
             size = max(box.width for box in tight), max(box.height for box in tight)
             yield from ((frame, box_around(extents[frame], size)) for frame in group)
-
-    def _markings(self, sightings: list[Sighting]) -> torch.Tensor:
-        shadings = [
-            light.shading(from_bytes([seen.plate.read()], self.device), local_meshes([seen], self.device))
-            for seen in sightings[:: 1 + len(sightings) // _SAMPLES]
-        ]
-        _, fine, weight = (torch.cat(parts) for parts in zip(*shadings, strict=True))
-        return light.markings(fine, weight)
-
-
-def _sighting(rgb: Bytes, mesh: Floats, confidence: float, box: Box, device: str, masks: tuple[Mask, ...]) -> Sighting:
-    in_frame, in_box = box.shared(rgb.shape[1], rgb.shape[0])
-    visible = np.zeros((1, box.height, box.width), np.uint8)
-    visible[0][in_box] = 255
-    for mask in masks:
-        visible = np.minimum(visible, mask.visible(rgb, mesh, box))
-    local = from_floats(box.local(mesh), device)[None]
-    where, _, inside = correspondence(local, local, box.height, box.width)
-    skin = lookup(atlas.regions(local.device).skin, where) * inside * from_bytes([visible], device)
-    plate = np.concatenate([box.cut(rgb).transpose(2, 0, 1), visible, to_bytes(skin[0])])
-    return Sighting(mesh, confidence, box, Spilled(plate), Spilled(flat_tiles(rgb, in_frame)))

@@ -2,7 +2,6 @@
 
 import bisect
 import functools
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -30,15 +29,15 @@ class WarpSynthesizer:
         offsets = {frame: _offsets(track, patch) for frame, patch in anchors.items()}
 
         @functools.lru_cache(maxsize=4)
-        def appearance(anchor: int, scale: int) -> Tensor:
-            return _appearance(track, anchors[anchor], offsets[anchor], 2 ** (scale / 2))
+        def appearance(anchor: int, scale: float) -> Tensor:
+            return _appearance(track, anchors[anchor], offsets[anchor], scale)
 
         for batch in track.batches(frames):
             shares = [_shares(order, frame) for frame in batch]
             ready = stage(track, batch, [np.sum([offsets[a] * w for a, w in mix.items()], 0) for mix in shares])
             albedos = []
             for frame, mix, where in zip(batch, shares, ready.where.split(1), strict=True):
-                scale = math.ceil(2 * math.log2(track.sightings[frame].size))
+                scale = atlas.scale_step(track.sightings[frame].size)
                 total = torch.stack([lookup(appearance(a, scale), where) * w for a, w in mix.items()]).sum(0)
                 albedos.append(total[:, :3] / total[:, 3:])
             yield from ready.painted(torch.cat(albedos))
@@ -68,7 +67,7 @@ def _appearance(track: Track, anchor: Patch, offsets: Floats, wanted_size: float
     solid = ramp(layers.face, 0.1, 0.3)
     unlit = torch.cat([(alone + light.BLACK) / there.light * solid, solid], dim=1)
     mesh, shrink = local_meshes([anchor], track.device), track.sightings[anchor.frame].size / wanted_size
-    seen, cosine = atlas.unwrap(unlit, mesh, atlas.size_for(wanted_size / 1.2), shrink, "bicubic")
+    seen, cosine = atlas.unwrap(unlit, mesh, atlas.size_for(wanted_size), shrink, "bicubic")
     weight = ramp(seen[:, 3:], 0.3, 0.9) * atlas.trust(mesh, cosine, *unlit.shape[2:])
     albedo = atlas.completed(seen[:, :3] / seen[:, 3:].clamp_min(0.3), weight)
     trust = weight + 0.3 * weight.flip(3) + 0.03
