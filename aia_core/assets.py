@@ -14,7 +14,14 @@ class Archive:
 
 @dataclass(frozen=True)
 class Asset:
-    """One outside file."""
+    """One outside file.
+
+    Attributes:
+        sha256: What a download must hash to. Empty if no hash is published.
+        member: The file's path in `archive`, or in the zip file at `url`.
+        folders: Where other tools keep it, relative to a model folder. Such a file may be another export of the model,
+            so it is used whatever its hash, and the certificate records the hash that it has.
+    """
 
     name: str
     purpose: str
@@ -23,6 +30,7 @@ class Asset:
     url: str | None = None
     archive: Archive | None = None
     member: str = ""
+    folders: tuple[str, ...] = ()
 
 
 _MEDIAPIPE = Archive(
@@ -54,6 +62,12 @@ FACE_MESH = _mediapipe(
     "face_landmark.tflite",
     "fits the 468-point mesh",
     "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
+)
+EYE_CONTOURS = _mediapipe(
+    "iris_landmark",
+    "iris_landmark.tflite",
+    "fits the eyelids, so that blinks close",
+    "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f",
 )
 PALM_DETECTOR = _mediapipe(
     "palm_detection",
@@ -125,4 +139,68 @@ SAMPLE_FACE = Asset(
     member="comfyui_workflow_templates_media_api/templates/api_runway_text_to_image-1.webp",
 )
 
-ALL = tuple(value for value in list(globals().values()) if isinstance(value, Asset))
+
+def _so_far() -> tuple[Asset, ...]:
+    return tuple(value for value in globals().values() if isinstance(value, Asset))
+
+
+ALL = _so_far()
+"""Everything that the embedded engines and the demo use."""
+
+_HUB = "https://huggingface.co"
+
+
+def _buffalo(name: str, purpose: str, sha256: str) -> Asset:
+    url = "https://github.com/deepinsight/insightface/releases/download/v0.7/buffalo_l.zip"
+    folders = ("insightface/models/buffalo_l", "models/buffalo_l", "buffalo_l")
+    return Asset(name, purpose, "non-commercial", sha256, url, member=name, folders=folders)
+
+
+def _on_hub(repository: str, name: str, purpose: str, licence: str, sha256: str, *folders: str) -> Asset:
+    return Asset(name, purpose, licence, sha256, f"{_HUB}/{repository}/resolve/main/{name}", folders=folders)
+
+
+SCRFD = _buffalo("det_10g.onnx", "finds faces", "5838f7fe053675b1c7a08b633df49e7af5495cee0493c7dcf6697200b85b5b91")
+ARCFACE = _buffalo(
+    "w600k_r50.onnx", "identity encoder", "4c06341c33c2ca1f86781dab0e829f88ad5b64be9fba56e56bc9ebdefc619e43"
+)
+AURAFACE = _on_hub(
+    "fal/AuraFace-v1",
+    "glintr100.onnx",
+    "identity encoder",
+    "Apache-2.0",
+    "a7933ea5330113b01c9b60351d8f4c33003f145d8470ac5f0e52ee2effe25c60",
+    "insightface/models/auraface",
+    "models/auraface",
+)
+SFACE = Asset(
+    "face_recognition_sface_2021dec.onnx",
+    "identity encoder",
+    "Apache-2.0",
+    "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
+    "https://github.com/opencv/opencv_zoo/raw/main/models/face_recognition_sface/face_recognition_sface_2021dec.onnx",
+    folders=("sface",),
+)
+INSWAPPER = Asset(
+    "inswapper_128.onnx",
+    "swaps a face",
+    "non-commercial",
+    "e4a3f08c753cb72d04e10aa0f7dbe3deebbf39567d4ead6dce08e98aa49e16af",
+    f"{_HUB}/datasets/Gourieff/ReActor/resolve/main/models/inswapper_128.onnx",
+    folders=("insightface", "models"),
+)
+HYPERSWAP = _on_hub("facefusion/models-3.3.0", "hyperswap_1a_256.onnx", "swaps a face", "ResearchRAIL", "", "hyperswap")
+XSEG = _on_hub("facefusion/models-3.1.0", "xseg_1.onnx", "occlusion mask", "GPL-3.0", "", "facefusion")
+BISENET = _on_hub("facefusion/models-3.0.0", "bisenet_resnet_34.onnx", "parsing mask", "MIT", "", "facefusion")
+DWPOSE = _on_hub(
+    "yzd-v/DWPose",
+    "dw-ll_ucoco_384.onnx",
+    "body pose",
+    "Apache-2.0",
+    "724f4ff2439ed61afb86fb8a1951ec39c6220682803b4a8bd4f598cd913b1843",
+    "dwpose",
+    "../custom_nodes/comfyui_controlnet_aux/ckpts/yzd-v/DWPose",
+)
+
+STUDIO = _so_far()[len(ALL) :]
+"""The studio models. Each is fetched only when it is asked for."""

@@ -1,40 +1,89 @@
-"""Engines by name. One that is asked for and cannot be had is an error: nothing stands in for it."""
+"""Engines by name. One that is asked for and cannot be had is an error, raised here: nothing stands in for it."""
+
+from collections.abc import Sequence
 
 import torch
 
+from aia_core import assets
 from aia_core.engines import Swapper, Synthesizer, Tracker
 from aia_core.errors import InputError
+from aia_core.faces.detect import TiledFinder
 from aia_core.faces.encoder import Encoder
+from aia_core.faces.skeleton import Body
 from aia_core.faces.tracker import MeshTracker
+from aia_core.fetch import locate
+from aia_core.identity import Identity
 from aia_core.referees.dlib_resnet import DlibEncoder
-from aia_core.settings import check
+from aia_core.referees.studio import arcface, auraface, sface
+from aia_core.settings import DEFAULTS, Settings, check
+from aia_core.studio.dwpose import DWPose
+from aia_core.studio.masks import OcclusionMask, ParsingMask
+from aia_core.studio.runtime import net
+from aia_core.studio.scrfd import ScrfdFinder
 from aia_core.swap.mesh import MeshSwapper
+from aia_core.swap.studio import hyperswap, inswapper
+from aia_core.synth.wan.synthesizer import WanSynthesizer
+from aia_core.synth.wan.with_diffusers import diffusers_sampler
 from aia_core.synth.warp import WarpSynthesizer
 
 
-def tracker(encoder: str, device: str) -> Tracker:
-    """The device named here is the one that all later pixel work on the track uses."""
-    return MeshTracker(_encoder(encoder, device), device)
-
-
-def encoder(name: str, device: str) -> Encoder:
-    return _encoder(name, device)
-
-
-def _encoder(name: str, device: str) -> Encoder:
-    check(encoder=name)
+def usable(device: str) -> str:
+    """The device as torch names it, once it has been seen to work."""
+    if device == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
     try:
         torch.empty(1, device=device)
     except (RuntimeError, AssertionError) as error:  # A torch built without CUDA asserts.
         raise InputError(f"device {device!r} cannot be used ({str(error).splitlines()[0][:120]}); try cpu") from None
-    return {"dlib": DlibEncoder}[name](device)
+    return device
 
 
-def swapper(name: str) -> Swapper:
+def tracker(encoder: str, device: str, finder: str = DEFAULTS.finder, masks: Sequence[str] = DEFAULTS.masks) -> Tracker:
+    """The device named here is the one that all later pixel work on the track uses."""
+    check(finder=finder, masks=tuple(masks))
+    device = usable(device)
+    return MeshTracker(
+        _encoder(encoder, device),
+        device,
+        ScrfdFinder(net(assets.SCRFD, device)) if finder == "scrfd" else TiledFinder(),
+        tuple(_mask(name, device) for name in masks),
+    )
+
+
+def _mask(name: str, device: str) -> OcclusionMask | ParsingMask:
+    return OcclusionMask(net(assets.XSEG, device)) if name == "occlusion" else ParsingMask(net(assets.BISENET, device))
+
+
+def encoder(name: str, device: str) -> Encoder:
+    check(encoder=name)
+    if name == "dlib":
+        return DlibEncoder(usable(device))
+    return {"arcface": arcface, "auraface": auraface, "sface": sface}[name](usable(device))
+
+
+_encoder = encoder  # `tracker` has a parameter of that name.
+
+
+def swapper(name: str, device: str = DEFAULTS.device) -> Swapper:
     check(swapper=name)
-    return {"mesh": MeshSwapper}[name]()
+    if name == "mesh":
+        return MeshSwapper()
+    return {"inswapper": inswapper, "hyperswap": hyperswap}[name](encoder("arcface", device), usable(device))
 
 
-def synthesizer(name: str) -> Synthesizer:
+def body(device: str) -> Body | None:
+    """DWPose, if its file is on this machine. The face does not depend on it, so it is never downloaded unasked."""
+    return DWPose(net(assets.DWPOSE, usable(device))) if locate(assets.DWPOSE) else None
+
+
+def synthesizer(name: str, identity: Identity | None = None, settings: Settings = DEFAULTS) -> Synthesizer:
+    """`wan` is shown B's photo, so it needs the identity."""
     check(engine=name)
-    return {"warp": WarpSynthesizer}[name]()
+    if name == "warp":
+        return WarpSynthesizer()
+    if identity is None:
+        raise InputError("the wan engine needs the identity, whose photo is its reference picture")
+    sampler = diffusers_sampler(settings, usable(settings.device))
+    return WanSynthesizer(
+        sampler, identity, body(settings.device), settings.framing, settings.crop, settings.longest_pass, settings.seed
+    )

@@ -40,7 +40,7 @@ class Policy:
 
 @dataclass(frozen=True)
 class Recipe:
-    """The steps so far. The loop replays them on the span that sags."""
+    """The steps so far. The loop replays them on the span that sags. `plan` is the policy of a rehearsal, if any."""
 
     swapper: Swapper
     window: int = DEFAULTS.window
@@ -49,6 +49,7 @@ class Recipe:
     finishers: tuple[Finisher, ...] = ()
     referees: Mapping[str, Referee] = field(default_factory=dict)
     policy: Policy | None = None
+    plan: Policy | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class Iteration:
         span: What was regenerated, or None if the anchor failed its own test and was skipped.
         before, after: The chosen frame's score on the channel; for the pulse, the span's worst.
         outcome: `installed`, `pinned`, `skipped`, or `reverted` if the span came out worse and the old one was kept.
+            It is `planned` for an anchor from the rehearsal, whose span and scores are the warp engine's.
     """
 
     frame: int

@@ -1,10 +1,12 @@
 """A whole mint in one call: the same steps, in the same order, as the graph."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 from aia_core import assets, catalogue, gate, steps
+from aia_core.engines import Swapper, Synthesizer
+from aia_core.faces.encoder import Encoder
 from aia_core.fetch import fetch
 from aia_core.identity import Identity
 from aia_core.mint import Mint, Policy
@@ -31,26 +33,50 @@ def mint(
 ) -> Certificate:
     """Put the person in `faces` on the subject of `clip`, and write the mint folder, unless the mint is rejected."""
     check_free(folder)
-    tracker = catalogue.tracker(settings.encoder, settings.device)
     identity = gate.load_identity(faces, face_consent)
+    tracker = catalogue.tracker(settings.encoder, settings.device, settings.finder, settings.masks)
+    engines = engines_for(identity, settings)  # Before the clip is read, so that a missing one costs no waiting.
     footage = gate.load_clip(clip, clip_consent, start, frames, progress)
-    result = make(steps.track(footage, tracker, subject, progress), identity, settings, progress)
+    result = make(steps.track(footage, tracker, subject, progress), identity, settings, progress, engines)
     return save(result, folder, settings.format, progress, label=settings.label)
 
 
+@dataclass(frozen=True)
+class Engines:
+    swapper: Swapper
+    synthesizer: Synthesizer
+    further: Sequence[Encoder] = ()
+    held_out: Encoder | None = None
+
+
+def engines_for(identity: Identity, settings: Settings) -> Engines:
+    return Engines(
+        swapper=catalogue.swapper(settings.swapper, settings.device),
+        further=[catalogue.encoder(name, settings.device) for name in settings.further],
+        held_out=catalogue.encoder(settings.held_out, settings.device) if settings.held_out else None,
+        synthesizer=catalogue.synthesizer(settings.engine, identity, settings),
+    )
+
+
 def make(
-    tracked: steps.Tracked, identity: Identity, settings: Settings = DEFAULTS, progress: Progress = silent
+    tracked: steps.Tracked,
+    identity: Identity,
+    settings: Settings = DEFAULTS,
+    progress: Progress = silent,
+    engines: Engines | None = None,
 ) -> Mint:
-    """Everything between tracking and saving."""
-    swapper = catalogue.swapper(settings.swapper)
-    result = steps.anchor(tracked, identity, swapper, settings.window, settings.seed, progress)
-    result = steps.synthesize(result, catalogue.synthesizer(settings.engine), progress)
+    """Everything between tracking and saving. `engines` are those that the settings name, unless others are given."""
+    engines = engines or engines_for(identity, settings)
+    policy = Policy(**{field.name: getattr(settings, field.name) for field in fields(Policy)})
+    result = steps.anchor(tracked, identity, engines.swapper, settings.window, settings.seed, progress)
+    if policy.placement == "planned":
+        result = steps.plan(result, policy, settings.tau, progress, further=engines.further)
+    result = steps.synthesize(result, engines.synthesizer, progress)
     if settings.texture:
         result = steps.transfer_bands(result, settings.cutoff, progress)
         result = steps.regrain(result, progress)
-    result = steps.score_identity(result, settings.tau, progress)
+    result = steps.score_identity(result, settings.tau, progress, further=engines.further, held_out=engines.held_out)
     result = steps.gate_spectrum(result, settings.epsilon, progress)
-    policy = Policy(**{field.name: getattr(settings, field.name) for field in fields(Policy)})
     return steps.close_loop(result, policy, progress)
 
 

@@ -1,19 +1,27 @@
 """Every setting's default and range, written once. Nodes, commands and docs read them from here."""
 
 import re
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from aia_core.errors import InputError
 
 CONSENT_BASES = ("self", "written", "synthetic")
 
+ENCODERS = ("dlib", "arcface", "auraface", "sface")
+
 CHOICES: dict[str, tuple[str, ...]] = {
     "subject": ("largest", "left", "right"),
-    "engine": ("warp",),
-    "swapper": ("mesh",),
-    "encoder": ("dlib",),
-    "placement": ("adaptive", "uniform"),
+    "engine": ("warp", "wan"),
+    "swapper": ("mesh", "inswapper", "hyperswap"),
+    "encoder": ENCODERS,
+    "further": ENCODERS,
+    "held_out": ENCODERS,
+    "finder": ("mediapipe", "scrfd"),
+    "masks": ("occlusion", "parsing"),
+    "framing": ("head", "frame"),
+    "placement": ("adaptive", "uniform", "batch", "planned"),
     "regenerate": ("span", "full"),
     "on_failure": ("flag", "reject"),
     "format": ("mp4", "lossless", "png"),
@@ -27,24 +35,47 @@ RANGES: dict[str, tuple[float, float]] = {
     "cutoff": (8.0, 400.0),
     "window": (2, 10_000),
     "seed": (0, 2**32 - 1),
+    "crop": (32, 1280),
+    "longest_pass": (5, 10_000),
+    "steps": (1, 200),
+    "cfg": (1.0, 30.0),
+    "shift": (0.1, 100.0),
 }
 
 HELP = {
     "engine": "The synthesizer that makes the frames between anchors.",
     "swapper": "What puts the new face on an anchor frame.",
     "encoder": "The face encoder that scores identity.",
+    "held_out": "One more encoder, whose scores are reported and never steer the loop or the verdict.",
+    "finder": "The detector that finds faces in the clip.",
+    "masks": "Models that keep whatever is in front of the face real.",
     "tau": "τ: the least cosine similarity to the photo that every frame must reach.",
     "budget": "K: the most anchors that a segment may spend, its two ends included.",
     "guard": "w: no new anchor goes within this many frames of another.",
     "epsilon": "ε: how far the log ratio of fine skin detail, minted to real, may be from 0.",
     "cutoff": "Where fine detail begins, in cycles per face height. Lower moves more of the real skin across.",
     "window": "The longest segment, in frames. The loop runs once for each segment.",
-    "placement": "adaptive anchors the worst frame; uniform spreads the whole budget evenly.",
+    "placement": (
+        "adaptive anchors the worst frame; uniform spreads the whole budget evenly; batch anchors every sag in one"
+        " round; planned rehearses on the warp engine first."
+    ),
     "regenerate": "What a new anchor regenerates: the span between its neighbours, or the full segment.",
     "on_failure": "A mint that fails is flagged and kept as a hard example, or rejected.",
     "format": "mp4 plays in a browser; lossless is RGB H.264; png is a folder of frames.",
-    "seed": "Seeds the grain. The same seed gives the same mint.",
-    "device": "Where the pixel work runs, as torch names it: cpu, cuda, cuda:1.",
+    "seed": "Seeds the grain and Wan. The same seed gives the same mint.",
+    "device": "Where the pixel work runs, as torch names it: cpu, cuda, cuda:1. auto takes a GPU if there is one.",
+}
+HELP_FURTHER = "Further encoders, each of which must accept a frame too, at its own τ."
+HELP_WAN = {
+    "wan_model": "A Wan VACE model in diffusers' layout: a name on huggingface.co, or a folder.",
+    "framing": "What Wan sees: a steady crop around the head, or the full frame.",
+    "crop": "The short side of what Wan sees, in pixels: a multiple of 16.",
+    "longest_pass": "Neighbouring spans go through Wan together, up to this many frames. A longer span goes whole.",
+    "steps": "Sampling steps.",
+    "cfg": "Classifier-free guidance. 1 turns it off and halves the cost.",
+    "shift": "The shift of the noise schedule.",
+    "prompt": "What the picture should show.",
+    "negative": "What it should not.",
 }
 HELP_PINS = "Frames that become anchors whatever they score, as in 12, 40. They count toward the budget."
 HELP_VETOES = "Frames that the loop must not anchor, as in 7, 20-25."
@@ -57,10 +88,19 @@ def check(**values: Any) -> None:
     for name, value in values.items():
         if value is None:
             continue
-        if name in CHOICES and value not in CHOICES[name]:
-            raise InputError(f"{name} is {value!r}; use {' or '.join(CHOICES[name])}")
+        for word in value if isinstance(value, tuple) else [value]:
+            if name in CHOICES and word not in CHOICES[name]:
+                raise InputError(f"{name} is {word!r}; use {' or '.join(CHOICES[name])}")
         if name in RANGES and not RANGES[name][0] <= value <= RANGES[name][1]:
             raise InputError(f"{name} is {value}; it must be from {RANGES[name][0]} to {RANGES[name][1]}")
+        if name == "crop" and value % 16:
+            raise InputError(f"crop is {value}; it must be a multiple of 16")
+
+
+def check_distinct(encoders: Sequence[str]) -> None:
+    for name in encoders:
+        if encoders.count(name) > 1:
+            raise InputError(f"the encoder {name} is named twice; each one either judges or is held out, once")
 
 
 def frame_numbers(text: str) -> tuple[int, ...]:
@@ -76,11 +116,15 @@ def frame_numbers(text: str) -> tuple[int, ...]:
 
 @dataclass(frozen=True)
 class Settings:
-    """One mint's settings. `tau=None` takes the encoder's calibrated value."""
+    """One mint's settings. `tau=None` takes the encoder's own value. `settings_for` gives an engine's defaults."""
 
     engine: str = "warp"
     swapper: str = "mesh"
     encoder: str = "dlib"
+    further: tuple[str, ...] = ()
+    held_out: str | None = None
+    finder: str = "mediapipe"
+    masks: tuple[str, ...] = ()
     tau: float | None = None
     budget: int = 8
     guard: int = 3
@@ -97,9 +141,38 @@ class Settings:
     label: bool = False
     seed: int = 0
     device: str = "cpu"
+    wan_model: str = "Wan-AI/Wan2.1-VACE-1.3B-diffusers"
+    framing: str = "head"
+    crop: int = 480
+    longest_pass: int = 41
+    steps: int = 20
+    cfg: float = 6.0
+    shift: float = 8.0
+    prompt: str = "A person's face, filmed on a camera. Natural skin, natural light, natural motion."
+    negative: str = "blurry, deformed face, plastic skin, painting, cartoon, flicker, oversaturated, text, watermark"
 
     def __post_init__(self) -> None:
         check(**{field.name: getattr(self, field.name) for field in fields(self)})
+        check_distinct([name for name in (self.encoder, *self.further, self.held_out) if name])
 
 
 DEFAULTS = Settings()
+WAN_DEFAULTS = Settings(
+    engine="wan",
+    swapper="inswapper",
+    encoder="arcface",
+    further=("sface",),
+    finder="scrfd",
+    masks=("occlusion", "parsing"),
+    placement="planned",
+    device="auto",
+)
+
+
+def settings_for(**given: Any) -> Settings:
+    """The given settings over the defaults of their engine. None counts as not given."""
+    given = {name: value for name, value in given.items() if value is not None}
+    base = WAN_DEFAULTS if given.get("engine") == "wan" else DEFAULTS
+    # Whoever names the encoders gets those alone, and one that is held out no longer judges.
+    further = () if "encoder" in given else tuple(name for name in base.further if name != given.get("held_out"))
+    return replace(base, **{"further": further, **given})

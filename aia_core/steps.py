@@ -1,22 +1,24 @@
 """The steps of a mint, in the order of the graph. Each node, and `pipeline.mint`, only calls these."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from aia_core import loop
+from aia_core import loop, planning
 from aia_core.engines import Finisher, Referee, Swapper, Synthesizer, Tracker
 from aia_core.errors import InputError
+from aia_core.faces.encoder import Encoder
 from aia_core.faces.track import Track
 from aia_core.gate import Footage, check_consent
 from aia_core.identity import Identity
 from aia_core.mint import Cost, Mint, Policy, Recipe
 from aia_core.progress import Progress, silent
 from aia_core.provenance.consent import Consent
-from aia_core.referees.identity import IdentityReferee
+from aia_core.referees.identity import IdentityReferee, look_of
 from aia_core.referees.pulse import PulseReferee
 from aia_core.referees.spectral import SpectralReferee
-from aia_core.settings import DEFAULTS, check
+from aia_core.settings import DEFAULTS, check, check_distinct
 from aia_core.texture.bands import BandSplit
 from aia_core.texture.grain import ReGrain
 
@@ -53,6 +55,18 @@ def anchor(
     return mint.swapped(sorted({frame for segment in segments for frame in segment}), progress)
 
 
+def plan(
+    mint: Mint,
+    policy: Policy | None = None,
+    tau: float | None = None,
+    progress: Progress = silent,
+    *,
+    further: Sequence[Encoder] = (),
+) -> Mint:
+    """Before line 4, for `planned`: add the anchors that the loop turns out to need on the warp engine."""
+    return planning.plan(mint, _checked(mint, policy), identity_referee(mint, tau, further=further), progress)
+
+
 def synthesize(mint: Mint, synthesizer: Synthesizer, progress: Progress = silent) -> Mint:
     """Line 4: make every frame between the anchors."""
     frames = sorted(mint.track.sightings)
@@ -69,17 +83,34 @@ def regrain(mint: Mint, progress: Progress = silent) -> Mint:
     return _finish(mint, ReGrain(), progress)
 
 
-def score_identity(mint: Mint, tau: float | None = None, progress: Progress = silent) -> Mint:
-    """Equation 1 for every frame, by the encoder that tracked the subject. `tau=None` takes its calibrated value."""
-    return _referee(mint, identity_referee(mint, tau), progress)
+def score_identity(
+    mint: Mint,
+    tau: float | None = None,
+    progress: Progress = silent,
+    *,
+    further: Sequence[Encoder] = (),
+    held_out: Encoder | None = None,
+) -> Mint:
+    """Equation 1 for every frame, by the encoder that tracked the subject. `tau=None` takes that encoder's own.
+
+    A frame must also reach the τ of each `further` encoder. The scores of `held_out` are only reported.
+    """
+    return _referee(mint, identity_referee(mint, tau, further=further, held_out=held_out), progress)
 
 
-def identity_referee(mint: Mint, tau: float | None = None) -> IdentityReferee:
+def identity_referee(
+    mint: Mint, tau: float | None = None, *, further: Sequence[Encoder] = (), held_out: Encoder | None = None
+) -> IdentityReferee:
     check(tau=tau)
-    encoder = mint.track.encoder
-    return IdentityReferee(
-        encoder, mint.identity.embedding(encoder), mint.track.look, encoder.tau if tau is None else tau
-    )
+    first = mint.track.encoder
+    check_distinct([encoder.name for encoder in (first, *further, held_out) if encoder])
+
+    def by(encoder: Encoder) -> IdentityReferee:
+        return IdentityReferee(encoder, mint.identity.embedding(encoder), look_of(mint.track, encoder), encoder.tau)
+
+    others = tuple(by(encoder) for encoder in further)
+    referee = replace(by(first), further=others, held_out=by(held_out) if held_out else None)
+    return referee if tau is None else replace(referee, tau=tau)
 
 
 def gate_spectrum(mint: Mint, epsilon: float = DEFAULTS.epsilon, progress: Progress = silent) -> Mint:
@@ -100,11 +131,22 @@ def close_loop(
     """Lines 5 to 20, with the pulse check added to the mint's referees."""
     if "identity" not in mint.recipe.referees:
         raise InputError("the loop needs identity scores to steer by; put IdentityScore before it")
+    policy = _checked(mint, policy)
+    if policy.placement == "planned" and mint.recipe.plan is None:  # Too late to save the first pass.
+        planned = planning.plan(mint, policy, mint.recipe.referees["identity"], progress)
+        if planned.anchors.keys() == mint.anchors.keys():
+            mint = replace(planned, patches=mint.patches, scores=mint.scores)
+        else:
+            mint = synthesize(planned, mint.synthesizer, progress)
+    mint = _referee(replace(mint, recipe=replace(mint.recipe, policy=policy)), PulseReferee(), progress)
+    return loop.run(mint, policy, progress, watch)
+
+
+def _checked(mint: Mint, policy: Policy | None) -> Policy:
     policy = policy or Policy()
     if absent := set(policy.pins) - mint.track.sightings.keys():
         raise InputError(f"frame {min(absent)} cannot be pinned, because the subject is not tracked in it")
-    mint = _referee(replace(mint, recipe=replace(mint.recipe, policy=policy)), PulseReferee(), progress)
-    return loop.run(mint, policy, progress, watch)
+    return policy
 
 
 def _finish(mint: Mint, finisher: Finisher, progress: Progress) -> Mint:

@@ -3,6 +3,7 @@
 import argparse
 import datetime
 from dataclasses import fields
+from typing import Any
 
 from aia_core.errors import RefusedError
 from aia_core.provenance.consent import Statement
@@ -11,15 +12,20 @@ from aia_core.settings import (
     CONSENT_BASES,
     DEFAULTS,
     HELP,
+    HELP_FURTHER,
     HELP_LABEL,
     HELP_PINS,
     HELP_VETOES,
+    HELP_WAN,
     RANGES,
+    WAN_DEFAULTS,
     Settings,
     frame_numbers,
+    settings_for,
 )
 
 _PEOPLE = {"clip": "the person in the clip", "face": "the person in the photos"}
+_LISTS: dict[str, dict[str, Any]] = {"encoder": {"nargs": "+", "action": "extend"}, "masks": {"nargs": "*"}}
 
 
 def add_consent(command: argparse.ArgumentParser) -> None:
@@ -44,15 +50,14 @@ def consent_of(options: argparse.Namespace, who: str) -> Statement:
 
 
 def add_settings(command: argparse.ArgumentParser) -> None:
-    group = command.add_argument_group("settings")
-    for name, words in HELP.items():
-        default = getattr(DEFAULTS, name)
-        group.add_argument(
+    group, wan = command.add_argument_group("settings"), command.add_argument_group("settings for --engine wan")
+    for name, words in (HELP | HELP_WAN).items():
+        (wan if name in HELP_WAN else group).add_argument(
             f"--{name.replace('_', '-')}",
             type=type(RANGES[name][0]) if name in RANGES else str,
             choices=CHOICES.get(name),
-            default=default,
-            help=f"{words} Default: {'calibrated for the encoder' if default is None else default}.",
+            help=f"{words} {HELP_FURTHER if name == 'encoder' else ''} Default: {_default(name).rstrip('.')}.",
+            **_LISTS.get(name, {}),
         )
     for flag, name, words in (("--pin", "pins", HELP_PINS), ("--veto", "vetoes", HELP_VETOES)):
         group.add_argument(flag, dest=name, type=frame_numbers, action="extend", default=[], metavar="N,N", help=words)
@@ -60,6 +65,19 @@ def add_settings(command: argparse.ArgumentParser) -> None:
     group.add_argument("--no-texture", dest="texture", action="store_false", help="Skip band transfer and re-grain.")
 
 
+def _default(name: str) -> str:
+    def words(settings: Settings) -> str:
+        value = (settings.encoder, *settings.further) if name == "encoder" else getattr(settings, name)
+        if value is None and name == "tau":
+            return "the encoder's own"
+        return " ".join(value) or "none" if isinstance(value, tuple) else str(value).replace("None", "none")
+
+    usual, wan = words(DEFAULTS), words(WAN_DEFAULTS)
+    return usual if usual == wan or name == "engine" else f"{usual}, or with --engine wan {wan}"
+
+
 def settings_of(options: argparse.Namespace) -> Settings:
-    given = {**vars(options), "pins": tuple(options.pins), "vetoes": tuple(options.vetoes)}
-    return Settings(**{field.name: given[field.name] for field in fields(Settings)})
+    given = {name: tuple(value) if isinstance(value, list) else value for name, value in vars(options).items()}
+    if options.encoder:
+        given["encoder"], given["further"] = options.encoder[0], given["encoder"][1:]
+    return settings_for(**{field.name: given.get(field.name) for field in fields(Settings)})

@@ -4,18 +4,22 @@ import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from aia_core.arrays import Floats
+from aia_core.arrays import Bytes, Floats
 from aia_core.engines import Score
-from aia_core.faces.encoder import Encoder, chip
-from aia_core.faces.patch import Patch
+from aia_core.faces.encoder import Encoder, chip, mean_embedding
+from aia_core.faces.patch import Patch, interleaved
 from aia_core.faces.track import Track
 
 _BATCH = 16
+_SAMPLES = 24  # Frames that A's embedding is taken from.
 
 
 @dataclass(frozen=True)
 class IdentityReferee:
-    """A frame fails below τ, and also when it is closer to A (`source`) than to B (`target`)."""
+    """A frame fails below τ, and also when it is closer to A (`source`) than to B (`target`).
+
+    It must pass each of `further` too. Their scores and those of `held_out` are in the notes, by encoder.
+    """
 
     encoder: Encoder
     target: Floats
@@ -23,16 +27,47 @@ class IdentityReferee:
     tau: float
     channel: str = "identity"
     reach: int = 0
+    further: tuple["IdentityReferee", ...] = ()
+    held_out: "IdentityReferee | None" = None
+
+    @property
+    def others(self) -> tuple["IdentityReferee", ...]:
+        return (*self.further, self.held_out) if self.held_out else self.further
 
     def judge(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
     ) -> Iterator[tuple[int, Score]]:
         waiting = (patches[frame] for frame in frames)
         while batch := list(itertools.islice(waiting, _BATCH)):
-            seen = self.encoder.embed([chip(self.encoder, patch.rgb, patch.box.local(patch.mesh)) for patch in batch])
-            for patch, to_b, to_a in zip(batch, seen @ self.target, seen @ self.source, strict=True):
-                yield patch.frame, self._score(float(to_b), float(to_a))
+            faces = [(patch.rgb, patch.box.local(patch.mesh)) for patch in batch]
+            for patch, *scores in zip(batch, *(judge._scores(faces) for judge in (self, *self.others)), strict=True):
+                yield patch.frame, self._agreed(*scores)
+
+    def _scores(self, faces: list[tuple[Bytes, Floats]]) -> list[Score]:
+        seen = self.encoder.embed([chip(self.encoder, rgb, mesh) for rgb, mesh in faces])
+        return [self._score(float(b), float(a)) for b, a in zip(seen @ self.target, seen @ self.source, strict=True)]
 
     def _score(self, to_b: float, to_a: float) -> Score:
         fault = "closer to the clip's own face than to the photo" if to_b < to_a else f"identity below τ = {self.tau:g}"
         return Score(to_b, to_b - max(self.tau, to_a), fault, {"source": to_a})
+
+    def _agreed(self, own: Score, *others: Score) -> Score:
+        """This encoder's value, with the margin and the fault of whichever judge is least content."""
+        margin, fault, notes = own.margin, own.fault, dict(own.notes)
+        for other, score in zip(self.others, others, strict=True):
+            name = other.encoder.name
+            notes |= {name: score.value, f"{name} source": score.notes["source"]}
+            # Cosines of two encoders have different scales. The room above each one's own τ is the common unit.
+            scaled = score.margin * (1 - self.encoder.tau) / (1 - other.encoder.tau)
+            if other is not self.held_out and scaled < margin:
+                margin, fault = scaled, f"{score.fault}, by {name}"
+        return Score(own.value, margin, fault, notes)
+
+
+def look_of(track: Track, encoder: Encoder) -> Floats:
+    """A's embedding by any encoder."""
+    if encoder == track.encoder:
+        return track.look
+    sightings = list(track.sightings.values())[:: 1 + len(track.sightings) // _SAMPLES]
+    chips = [chip(encoder, interleaved(seen.plate.read()), seen.box.local(seen.mesh)) for seen in sightings]
+    return mean_embedding(encoder.embed(chips))

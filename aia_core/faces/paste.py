@@ -1,0 +1,21 @@
+"""Put a face that a network has drawn, light and all, onto a stage."""
+
+import torch
+from torch import Tensor
+
+from aia_core.faces import atlas
+from aia_core.faces.patch import Layers, Patch
+from aia_core.faces.stage import Stage
+from aia_core.pixels.filters import ramp
+from aia_core.pixels.raster import lookup
+
+
+def pasted(ready: Stage, drawn: Tensor) -> list[Patch]:
+    """The patches, given RGB (B, 3, H, W) over the stage's boxes. The eyes and the mouth are taken from it too."""
+    regions = atlas.regions(drawn.device)
+    on_mesh = (ready.where != 0).any(1, keepdim=True)
+    openings = lookup((1 - regions.face) * ramp(regions.inset, 0.09, 0.11), ready.where) * on_mesh * ready.matte
+    face = torch.minimum(ready.face + openings, ready.matte)
+    stored = Layers(torch.lerp(ready.under, drawn, face), ready.matte, face, ready.skin).stored()
+    made = zip(ready.frames, ready.sightings, ready.meshes, stored, strict=True)
+    return [Patch(frame, seen.box, mesh, planes) for frame, seen, mesh, planes in made]

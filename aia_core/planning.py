@@ -1,0 +1,35 @@
+"""`planned` placement: rehearse Algorithm 1 on the warp engine, so that a costly engine starts from its anchors."""
+
+import time
+from dataclasses import replace
+
+from aia_core import loop
+from aia_core.engines import Referee
+from aia_core.mint import Mint, Policy
+from aia_core.progress import Progress
+from aia_core.synth.warp import WarpSynthesizer
+
+
+def plan(mint: Mint, policy: Policy, referee: Referee, progress: Progress) -> Mint:
+    """The mint with more anchors, and with no other frames or scores."""
+    began, frames = time.perf_counter(), sorted(mint.track.sightings)
+    recipe = replace(mint.recipe, synthesizer=WarpSynthesizer(), finishers=(), referees={referee.channel: referee})
+    draft = replace(mint, recipe=recipe, patches=mint.anchors, scores={}, history=())
+    draft = draft.synthesized(frames, progress).scored(frames, [referee], progress)
+    # One anchor is held back for a sag that only the real synthesizer shows.
+    rehearsal = replace(policy, placement="adaptive", regenerate="span", budget=max(policy.budget - 1, 2))
+    draft = loop.run(draft, rehearsal, progress, lambda _: None)
+
+    # An anchor whose span the warp engine undid is still a good one at a hard frame, and costs the next engine nothing.
+    turns = [turn for turn in draft.history if turn.span]
+    draft = draft.swapped([turn.frame for turn in turns if turn.frame not in draft.anchors], progress)
+    turns = [turn if turn.outcome == "pinned" else replace(turn, outcome="planned") for turn in turns]
+    return replace(
+        mint,
+        recipe=replace(mint.recipe, plan=policy),
+        anchors=draft.anchors,
+        patches=draft.anchors,
+        scores={},
+        history=(*mint.history, *turns),
+        cost=mint.cost.plus("plan", began, swapper_calls=draft.cost.swapper_calls - mint.cost.swapper_calls),
+    )
