@@ -17,6 +17,7 @@ from aia_core.pixels.filters import fill, ramp, resize
 from aia_core.pixels.raster import interpolate, pixel_centres, rasterize, sample
 
 _MASK_SIZE = 384
+_EYE, _MOUTH, _RIM = 0.013, 0.014, 0.08  # Feathers, with the atlas's side as 1.
 
 
 @functools.cache
@@ -97,11 +98,15 @@ class Regions:
         face: What a swap paints: all but a feathered rim and the insides of the eyes and mouth.
         skin: Bare skin, without brows, lids, nostrils and lips.
         inset: The distance from the rim, with the atlas's side as 1.
+        eyes: The insides of the eyes.
+        lips: The lips, without the inside of the mouth.
     """
 
     face: Tensor
     skin: Tensor
     inset: Tensor
+    eyes: Tensor
+    lips: Tensor
 
 
 @functools.lru_cache(maxsize=8)
@@ -117,8 +122,10 @@ def regions(device: torch.device, size: int = _MASK_SIZE) -> Regions:
     eye, _, mouth = ((*upper, *lower[::-1]) for upper, lower in landmarks.OPENINGS)
     inset = distance([landmarks.OVAL], outward=False)
     features = distance([landmarks.LEFT_BROW, landmarks.LEFT_LIDS, landmarks.NOSTRILS, landmarks.LIPS])
-    face = ramp(inset, 0.005, 0.09) * ramp(distance([eye]), 0.0, 0.018) * ramp(distance([mouth]), 0.0, 0.01)
-    return Regions(face, ramp(inset, 0.02, 0.06) * ramp(features, 0.005, 0.03), inset)
+    face = ramp(inset, 0.005, _RIM) * ramp(distance([eye]), 0.0, _EYE) * ramp(distance([mouth]), 0.0, _MOUTH)
+    skin = ramp(inset, 0.02, 0.06) * ramp(features, 0.005, 0.03)
+    eyes = ramp(distance([eye, topology.mirror()[list(eye)].tolist()], outward=False), 0.002, 0.012)
+    return Regions(face, skin, inset, eyes, face * ramp(distance([landmarks.LIPS], outward=False), 0.0, 0.012))
 
 
 def scale_step(face: float) -> float:

@@ -79,9 +79,24 @@ def fringe(reading: Reading, tolerance: float = 1.0) -> tuple[Tensor, Tensor]:
         blur(_oddness(reading.departure, reading.hue, darker, lighter), 0.8) / tolerance
         for darker, lighter in ((0.6, 0.55), (0.5, 2.0))  # A forehead often shines.
     )
-    left, right = (ramp(beside, 0.8, 1.3) * sides).chunk(2, dim=3)
-    outward = torch.cat([left.flip(3).cummax(3).values.flip(3), right.cummax(3).values], dim=3)
-    return blur(outward, 1.5), ramp(above, 1.0, 1.5) * forehead
+    return blur(_outward(ramp(beside, 0.8, 1.3) * sides), 1.5), ramp(above, 1.0, 1.5) * forehead
+
+
+def strands(albedo: Tensor) -> Tensor:
+    """(B, 1, 96, 96): 1 on hair of the skin's own colour at the temples, in an atlas of twice that size.
+
+    Hair hangs down there, while brows and wrinkles run across.
+    """
+    x, y = (pixel_centres(SIZE, SIZE, albedo.device) * 2 / SIZE - 1).split(1, dim=1)
+    across, down = blur(functional.avg_pool2d(spatial_gradient(albedo).square().mean(1), 2), 1.2).split(1, dim=1)
+    hanging = ramp((across - down).clamp_min(0).sqrt(), 0.012, 0.028) * ramp(x.abs(), 0.55, 0.62) * ramp(y, 0.3, 0.0)
+    return (blur(_outward(hanging), 2.0) * 1.6).clamp(max=1)
+
+
+def _outward(mask: Tensor) -> Tensor:
+    """Whatever is masked stays masked from there to the side of the face."""
+    left, right = mask.chunk(2, dim=3)
+    return torch.cat([left.flip(3).cummax(3).values.flip(3), right.cummax(3).values], dim=3)
 
 
 def usual(reading: Reading) -> Tensor:

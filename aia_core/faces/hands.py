@@ -102,4 +102,5 @@ def uncovered(hands: list[Floats], box: Box) -> Bytes:
         cv2.polylines(canvas, [hull], True, 0, round(1.4 * width))
         cv2.polylines(canvas, [local[finger] for finger in _FINGERS], False, 0, width)
         cv2.line(canvas, local[_WRIST].tolist(), (2 * local[_WRIST] - local[_KNUCKLES[1]]).tolist(), 0, 3 * width)
-    return cv2.convertScaleAbs(cv2.distanceTransform(canvas, cv2.DIST_L2, 3), alpha=255 / (0.25 * max(fingers)))
+    feather = 0.25 * max(fingers)
+    return cv2.convertScaleAbs(np.minimum(cv2.distanceTransform(canvas, cv2.DIST_L2, 3), feather), alpha=255 / feather)

@@ -12,6 +12,7 @@ from aia_core.pixels.filters import ramp, resize, weighted_blur
 
 SIZE = 64
 _BROAD, _FINE = 7.0, 1.6  # Gaussian widths, in texels.
+_DEEPEST = 0.16  # Above the beard, no marking is stronger than this log ratio: the rest is hard light.
 BLACK = 0.03
 """Added to pixels before a ratio is taken, so that noise in the shadows is not amplified."""
 
@@ -38,10 +39,15 @@ def markings(fine: Tensor, weight: Tensor) -> Tensor:
     return (usual * trust + (usual * trust).flip(3)) / (trust + trust.flip(3))
 
 
+def _lower_face(device: torch.device) -> Tensor:
+    return ramp(torch.linspace(-1, 1, SIZE, device=device), -0.05, 0.15)[:, None]
+
+
 def light_on(plates: Tensor, meshes: Tensor, fringe: Tensor, own: Tensor | None = None) -> Tensor:
     """(B, 3, 64, 64) atlases of skin colour times light. `own` is the person's markings; a photo needs none."""
     broad, fine, weight = shading(plates, meshes, fringe)
     own = markings(fine, weight) if own is None else own
+    own = torch.lerp(_DEEPEST * torch.tanh(own / _DEEPEST), own, _lower_face(own.device))
     # Toward the rim even the markings count as light, so that the new face meets the real skin in its own tone.
     own = own * ramp(atlas.regions(plates.device, SIZE).inset, 0.02, 0.14)
     return torch.exp(broad + weighted_blur(fine - own, weight, _FINE / 2, prior=0.1))

@@ -10,6 +10,7 @@ from aia_core.arrays import Bytes, Floats
 from aia_core.errors import InputError
 from aia_core.faces import detect
 from aia_core.faces.box import box_around
+from aia_core.faces.eyes import with_eyelids
 from aia_core.faces.mesh import Fit, confirmed, face_centre, face_size, fit, square_of
 from aia_core.fetch import sha256_of
 from aia_core.media.photo import read_photo
@@ -44,7 +45,7 @@ def read_portrait(path: Path) -> Portrait:
     faces = faces_in(rgb)
     if not faces:
         raise InputError(f"no face was found in {path}; use a clear photo of one person")
-    mesh = faces[0].mesh
+    mesh = with_eyelids(rgb, faces[0]).mesh
     if len(faces) > 1 and face_size(mesh) < _CLEARLY_LARGER * face_size(faces[1].mesh):
         raise InputError(
             f"{path} shows {len(faces)} faces and none is clearly the largest; crop it to the one you mean"

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from aia_core.arrays import Floats
 from aia_core.faces import atlas, light
+from aia_core.faces.iris import with_irises
 from aia_core.faces.patch import Layers, Patch
 from aia_core.faces.track import Sighting, Track
 from aia_core.pixels.convert import from_bytes, from_floats
@@ -63,10 +64,11 @@ class Stage:
     matte: Tensor
     face: Tensor
     skin: Tensor
+    eyes: Tensor
 
-    def painted(self, albedo: Tensor) -> list[Patch]:
-        """The patches, given the new face's colour relative to the light, (B, 3, H, W)."""
-        rgb = torch.lerp(self.under, albedo * self.light - light.BLACK, self.face)
+    def painted(self, albedo: Tensor, iris: Tensor) -> list[Patch]:
+        """The patches, given the new face's colour relative to the light, (B, 3, H, W), and its `iris_colour`."""
+        rgb = torch.lerp(with_irises(self.under, self.eyes, iris), albedo * self.light - light.BLACK, self.face)
         stored = Layers(rgb, self.matte, self.face, self.skin).stored()
         made = zip(self.frames, self.sightings, self.meshes, stored, strict=True)
         return [Patch(frame, seen.box, mesh, planes, grainless_below=1.0) for frame, seen, mesh, planes in made]
@@ -100,10 +102,10 @@ def stage(track: Track, frames: Sequence[int], offsets: Sequence[Floats], *, exa
     under = torch.lerp(rgb, sample(rgb, pixel_centres(height, width, rgb.device) + step, "bicubic"), matte)
 
     masks = atlas.regions(rgb.device)
-    face, skin = lookup(torch.cat([masks.face, masks.skin], dim=1), where).split(1, dim=1)
+    face, skin, eyes = lookup(torch.cat([masks.face, masks.skin, masks.eyes], dim=1), where).split(1, dim=1)
     fringe = fringes_of(sightings, track.device)
     small = light.light_on(plates, real, fringe, track.markings), 1 - resize(fringe, light.SIZE, light.SIZE)
     lit, on_skin = lookup(torch.cat(small, dim=1), where).split([3, 1], dim=1)
     face = face * ramp(depth, 0.55, 0.98) * inside * on_skin * matte
     meshes = [seen.mesh + moved_by for seen, moved_by in zip(sightings, move.cpu().numpy(), strict=True)]
-    return Stage(frames, sightings, meshes, under, where, lit, matte, face, skin * face)
+    return Stage(frames, sightings, meshes, under, where, lit, matte, face, skin * face, eyes * matte)

@@ -9,6 +9,7 @@ from aia_core.arrays import Bytes, Floats
 from aia_core.faces import detect
 from aia_core.faces.cuts import with_cuts
 from aia_core.faces.encoder import Encoder, chip, mean_embedding
+from aia_core.faces.eyes import with_eyelids
 from aia_core.faces.mesh import Fit, confirmed, detector_score, face_centre, face_size, fit, square_around, square_of
 
 MAX_FACES = 12
@@ -85,7 +86,7 @@ def _within(distance: float, found: Fit, frame: int, trails: Iterable[Trail]) ->
 def _next_fit(rgb: Bytes, before: Fit) -> Fit | None:
     found = fit(rgb, square_around(before.mesh))
     steady = 0.7 < face_size(found.mesh) / face_size(before.mesh) < 1.4 and _apart(found, before) < 0.6
-    return found if steady and confirmed(rgb, found, new=False) else None
+    return with_eyelids(rgb, found) if steady and confirmed(rgb, found, new=False) else None
 
 
 def _advance(live: list[Trail], frame: int, rgb: Bytes, encoder: Encoder) -> None:
@@ -126,7 +127,7 @@ def _search(
             continue
         if _within(_MERGED, found, frame, live):
             continue
-        trail = Trail({frame: found})
+        trail = Trail({frame: with_eyelids(rgb, found)})
         for step in (1, -1):
             at = frame
             while at + step in block and (following := _next_fit(block[at + step], trail.fits[at])):

@@ -28,7 +28,14 @@ from aia_core.fetch import sha256_of
 from aia_core.media.clip import Clip
 from aia_core.progress import Progress, counted
 
-MODELS = (assets.FAR_DETECTOR, assets.NEAR_DETECTOR, assets.FACE_MESH, assets.MESH_EDGES, *hands.MODELS)
+MODELS = (
+    assets.FAR_DETECTOR,
+    assets.NEAR_DETECTOR,
+    assets.FACE_MESH,
+    assets.MESH_EDGES,
+    assets.EYE_CONTOURS,
+    *hands.MODELS,
+)
 
 _MARGIN = 0.15  # Of the face's height: room for B's outline, and for the scene to give way to it.
 _SAME_SIZE = 8  # Frames in a row whose boxes are one size, so that they can be batched.

@@ -49,7 +49,7 @@ def overlaid_yuv(picture: av.VideoFrame, overlays: Sequence[Overlay]) -> av.Vide
     layout = "yuv420p" if subsampled else "yuv444p"
     from_rgb = picture.format.is_rgb or picture.format.has_palette
     if from_rgb:
-        picture = picture.reformat(format="rgb24")
+        picture, overlays = av.VideoFrame.from_ndarray(overlaid_rgb(picture, overlays), format="rgb24"), ()
         base = picture.reformat(format=layout, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
     else:
         base = picture.reformat(format=layout, dst_color_range=picture.color_range)

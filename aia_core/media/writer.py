@@ -22,7 +22,7 @@ NOTICE = "AI-generated: synthetic media with a swapped face, made with AIA."
 
 # x264's output depends on its thread count, so a fixed count keeps certificates the same on any number of cores.
 _THREADS = 4
-_VISUALLY_LOSSLESS = {"crf": "11", "preset": "superfast", "tune": "grain"}
+_VISUALLY_LOSSLESS = {"qp": "8", "preset": "superfast", "tune": "psnr"}
 _MATTE = {"crf": "11", "preset": "ultrafast"}
 _LOSSLESS = {"qp": "0", "preset": "ultrafast"}
 

@@ -14,6 +14,7 @@ from torch.nn import functional
 from aia_core import assets
 from aia_core.arrays import Bytes, Floats
 from aia_core.faces import landmarks
+from aia_core.faces.align import aligned
 from aia_core.faces.litert import Square
 from aia_core.fetch import fetch
 
@@ -24,7 +25,7 @@ _WIDTHS = (32, 32, 32, 64, 64, 64, 64, 128, 128, 128, 256, 256, 256, 256)
 _HALVING_BLOCKS = (3, 7, 10, 13)
 
 # dlib's five-point template: the eye corners from the picture's right, then its left, then the base of the nose.
-_TEMPLATE = np.array([0.85957 + 0.2135j, 0.64606 + 0.22897j, 0.12058 + 0.21373j, 0.33409 + 0.22906j, 0.49011 + 0.6278j])
+_TEMPLATE = np.array([(0.85957, 0.2135), (0.64606, 0.22897), (0.12058, 0.21373), (0.33409, 0.22906), (0.49011, 0.6278)])
 _VERTICES = [
     landmarks.RIGHT_EYE_OUTER,
     landmarks.RIGHT_EYE_INNER,
@@ -48,12 +49,7 @@ class DlibEncoder:
     models: tuple[assets.Asset, ...] = (assets.DLIB_RESNET,)
 
     def square(self, mesh: Floats) -> Square:
-        template = (_TEMPLATE + _PADDING * (1 + 1j)) / (1 + 2 * _PADDING)
-        seen = mesh[_VERTICES, 0] + 1j * mesh[_VERTICES, 1]
-        centred = template - template.mean()
-        turn = np.vdot(centred, seen) / np.vdot(centred, centred)
-        centre = seen.mean() + turn * (0.5 + 0.5j - template.mean())
-        return Square(float(centre.real), float(centre.imag), float(abs(turn)), float(np.angle(turn)))
+        return aligned(mesh[_VERTICES, :2], (_TEMPLATE + _PADDING) / (1 + 2 * _PADDING))
 
     def describe(self, chips: Sequence[Bytes]) -> Floats:
         """(N, 128): dlib's own descriptors, not normalised."""

@@ -14,7 +14,9 @@ from aia_core.faces.stage import plates_of
 from aia_core.faces.track import Track
 from aia_core.pixels.spectrum import cutoff_for, masked_mean, top_band
 
-_ROUNDING = 1 / 12 / 255**2  # The variance of 8-bit rounding. Energies below it say nothing about skin.
+# Rounding to 8-bit YUV and back, and the encoder, put about this much energy into any picture. It cannot be seen, and
+# without it as a floor the ratio would measure the file format, not the skin, on very clean footage.
+_ROUNDING = 0.5 / 255**2
 
 
 @dataclass(frozen=True)

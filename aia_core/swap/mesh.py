@@ -9,6 +9,7 @@ from torch import Tensor
 
 from aia_core.assets import Asset
 from aia_core.faces import atlas, clutter, light
+from aia_core.faces.iris import iris_in_photo
 from aia_core.faces.mesh import face_size
 from aia_core.faces.patch import Patch
 from aia_core.faces.portrait import Portrait
@@ -22,7 +23,7 @@ from aia_core.pixels.filters import blur, ramp, resize
 from aia_core.pixels.raster import lookup
 from aia_core.pixels.spectrum import masked_mean
 
-_CHROMA = 0.85
+_LIPS = (1.02, 0.86, 0.93)  # The palest that lips are drawn, relative to the skin, in R, G and B.
 _POSE_WIDTH = 0.35  # Radians: how quickly a photo loses weight as its pose departs from the frame's.
 
 
@@ -34,8 +35,8 @@ class MeshSwapper:
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
         seen = track.sightings[frame]
         ready = stage(track, [frame], [reshaping(track.shape, identity.shape)])
-        albedo, tone = _albedo(identity, seen, track.device)
-        return ready.painted(_for_skin(lookup(albedo, ready.where), tone, ready))[0]
+        face = _combined(identity, seen, track.device)
+        return ready.painted(_for_skin(lookup(face.albedo, ready.where), face.tone, ready), face.iris)[0]
 
 
 @dataclass(frozen=True)
@@ -45,37 +46,49 @@ class _Unlit:
     albedo: Tensor
     trust: Tensor
     tone: Tensor
+    iris: Tensor
 
 
-def _albedo(identity: Identity, seen: Sighting, device: str) -> tuple[Tensor, Tensor]:
-    """B's whole face, (1, 3, S, S), and skin tone, mostly from the photos whose pose is nearest the frame's."""
+def _combined(identity: Identity, seen: Sighting, device: str) -> _Unlit:
+    """B's face, mostly from the photos whose pose is nearest the frame's."""
     turns = np.array([pose_of(p.mesh).rotation[2] @ seen.pose.rotation[2] for p in identity.portraits])
     shares = from_floats((turns - 1) / _POSE_WIDTH**2, device).softmax(0).view(-1, 1, 1, 1)
     views = [_unlit(portrait, atlas.scale_step(seen.size), device) for portrait in identity.portraits]
-    albedos, trusts, tones = (torch.cat([getattr(view, name) for view in views]) for name in vars(views[0]))
-    tone = (tones * shares).sum(0, keepdim=True)
     if len(views) == 1:
-        return albedos, tone
+        return views[0]
+    albedos, trusts, tones, irises = (torch.cat([getattr(view, name) for view in views]) for name in vars(views[0]))
     weights = (trusts + 1e-3) * shares
-    return (albedos * weights).sum(0, keepdim=True) / weights.sum(0, keepdim=True), tone
+    summed = (part.sum(0, keepdim=True) for part in (albedos * weights, weights, tones * shares, irises * shares))
+    albedo, trust, tone, iris = summed
+    return _Unlit(albedo / trust, trust, tone, iris)
 
 
 @functools.lru_cache(maxsize=8)
 def _unlit(portrait: Portrait, wanted_size: float, device: str) -> _Unlit:
     plate = from_bytes([np.dstack([portrait.rgb, portrait.inside]).transpose(2, 0, 1)], device)
     mesh, size = from_floats(portrait.mesh, device)[None], atlas.size_for(wanted_size)
-    fringe = torch.maximum(*clutter.fringe(clutter.read(clutter.unwrapped(plate, mesh)), tolerance=0.75))
-    lit, inset = light.light_on(plate, mesh, fringe), atlas.regions(plate.device, size).inset
+    fringe = torch.maximum(*clutter.fringe(clutter.read(clutter.unwrapped(plate, mesh)), tolerance=0.65))
+    lit, masks = light.light_on(plate, mesh, fringe), atlas.regions(plate.device, size)
     seen, cosine = atlas.unwrap(plate, mesh, size, face_size(portrait.mesh) / wanted_size / 1.1, "bicubic")
-    trust = seen[:, 3:].clamp(0, 1) * atlas.trust(mesh, cosine, *plate.shape[2:]) * ramp(inset, 0.02, 0.06)
+    trust = seen[:, 3:].clamp(0, 1) * atlas.trust(mesh, cosine, *plate.shape[2:]) * ramp(masks.inset, 0.03, 0.075)
     # Where a cheek turns away, the mesh lies on the ear or the hair more often than on skin.
-    trust *= torch.maximum(ramp(cosine, 0.45, 0.68), ramp(inset, 0.14, 0.2)) * ramp(
+    trust *= torch.maximum(ramp(cosine, 0.45, 0.68), ramp(masks.inset, 0.14, 0.2)) * ramp(
         resize(fringe, size, size), 0.4, 0.05
     )
-    albedo = atlas.completed((seen[:, :3] + light.BLACK) / resize(lit, size, size), trust)
+    lit = resize(lit, size, size)
+    albedo = (seen[:, :3] + light.BLACK) / lit
+    trust *= resize(1 - clutter.strands(resize(albedo, 2 * clutter.SIZE, 2 * clutter.SIZE)), size, size)
+    albedo = _with_lips(atlas.completed(albedo, trust), masks.lips)
     # Far from anything that was seen, plain skin is the best guess.
     known = resize(ramp(blur(resize(torch.maximum(trust, trust.flip(3)), 48, 48), 2.5), 0.0, 0.6), size, size)
-    return _Unlit(1 + (albedo - 1) * known, trust, lit.log().mean((2, 3), keepdim=True))
+    iris = iris_in_photo(seen[:, :3], masks.eyes)
+    return _Unlit(1 + (albedo - 1) * known, trust, masked_mean(lit.log(), masks.skin), iris)
+
+
+def _with_lips(albedo: Tensor, lips: Tensor) -> Tensor:
+    """Lips that are lighter than the skin around them, as on a dark or shiny face, would vanish on other skin."""
+    mean = masked_mean(albedo, lips)
+    return albedo * torch.lerp(torch.ones_like(mean), (mean.new_tensor(_LIPS).view(3, 1, 1) / mean).clamp(max=1), lips)
 
 
 def _for_skin(albedo: Tensor, tone: Tensor, ready: Stage) -> Tensor:
@@ -83,7 +96,7 @@ def _for_skin(albedo: Tensor, tone: Tensor, ready: Stage) -> Tensor:
     level = albedo.clamp_min(0.02).log()
     luma = level.mean(1, keepdim=True)
     own = masked_mean(ready.light.log(), ready.skin + 1e-6)
-    saturation = (own.std(1, keepdim=True) / tone.std(1, keepdim=True).clamp_min(0.02)).clamp(0.4, 1.0)
-    headroom = (-ready.light.amax(1, keepdim=True).log()).clamp_min(0) + 0.12
+    saturation = (own.std(1, keepdim=True) / tone.std(1, keepdim=True).clamp_min(0.02)).clamp(0.5, 1.0)
+    headroom = (-ready.light.amax(1, keepdim=True).log()).clamp_min(0) + 0.18
     luma_fitted = torch.where(luma > 0, headroom * torch.tanh(luma / headroom), luma)
-    return torch.exp(luma_fitted + (level - luma) * saturation * _CHROMA)
+    return torch.exp(luma_fitted + (level - luma) * saturation)

@@ -14,6 +14,7 @@ from aia_core.faces.track import Track
 from aia_core.pixels.filters import blur, ramp, resize
 from aia_core.pixels.raster import pixel_centres, sample
 from aia_core.pixels.spectrum import cutoff_for, masked_mean, top_band
+from aia_core.texture.softness import softened
 
 _MOST_GAIN = 2.0  # On the new face's own top band. More would look sharpened.
 
@@ -30,7 +31,8 @@ class BandSplit:
         plates, layers = plates_of(track, [patch.frame for patch in patches]), layers_of(patches, track.device)
         height, width = plates.shape[2:]
         cutoffs = [cutoff_for(self.cutoff, seen.size) for seen in sightings]
-        grey = torch.cat([rgb_to_grayscale(layers.rgb), rgb_to_grayscale(plates[:, :3])], dim=1)
+        soft = softened(layers.rgb, plates[:, :3], layers.face, sightings[0].size)
+        grey = torch.cat([rgb_to_grayscale(soft), rgb_to_grayscale(plates[:, :3])], dim=1)
         own, real = top_band(grey, cutoffs).split(1, dim=1)
         real_skin = plates[:, 4:]
 
@@ -43,7 +45,7 @@ class BandSplit:
         both = real_skin * layers.skin
         room = masked_mean(real.square() - carried.square(), both).clamp_min(0)
         gain = (room / masked_mean(own.square(), both).clamp_min(1e-12)).sqrt().clamp(max=_MOST_GAIN)
-        finished = retouched(patches, layers, layers.skin * (carried + (gain - 1) * own))
+        finished = retouched(patches, layers, soft - layers.rgb + layers.skin * (carried + (gain - 1) * own))
         return [replace(p, grainless_below=min(p.grainless_below, c)) for p, c in zip(finished, cutoffs, strict=True)]
 
 
