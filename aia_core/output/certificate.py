@@ -4,11 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, astuple
 from typing import Any
 
-from aia_core import __version__
-from aia_core.engines import Score
+from aia_core import __version__, assets
+from aia_core.engines import Engine, Score
+from aia_core.faces.encoder import Encoder
+from aia_core.faces.track import Track
 from aia_core.media.writer import NOTICE
 from aia_core.mint import Mint
 from aia_core.output.verdict import verdict_of
+from aia_core.provenance import pattern
 from aia_core.referees.identity import IdentityReferee
 from aia_core.referees.pulse import PulseReferee
 from aia_core.referees.spectral import SpectralReferee
@@ -19,7 +22,7 @@ Certificate = dict[str, Any]
 _PLACES = 5
 
 
-def certify(mint: Mint, format: str) -> Certificate:
+def certify(mint: Mint, format: str, label: bool = False) -> Certificate:
     """Describe a mint that was read back from its saved file and scored by all three referees."""
     verdict, reasons = verdict_of(mint)
     track = mint.track
@@ -36,6 +39,7 @@ def certify(mint: Mint, format: str) -> Certificate:
         "identity": _identity(mint),
         "spectral": _spectral(mint),
         "pulse": _pulse(mint),
+        "marks": {"watermark": pattern.VERSION, "label": label},
         "history": [asdict(turn) for turn in mint.history],
         "cost": asdict(mint.cost),
         "consent": {"clip": mint.consent.record(), "faces": [consent.record() for consent in mint.identity.consents]},
@@ -61,16 +65,33 @@ def _per_frame(mint: Mint, channel: str, read: Callable[[Score], float] = lambda
 
 
 def _identity(mint: Mint) -> dict[str, Any]:
-    referee, scores = mint.recipe.referees["identity"], mint.scores["identity"].values()
+    referee = mint.recipe.referees["identity"]
     assert isinstance(referee, IdentityReferee)
+
+    def noted(key: str) -> list[float | None]:
+        return _per_frame(mint, "identity", lambda score: score.notes[key])
+
+    def other(judge: IdentityReferee) -> dict[str, Any]:
+        return _by_encoder(mint, judge, noted(judge.encoder.name), noted(f"{judge.encoder.name} source"))
+
+    return {
+        **_by_encoder(mint, referee, _per_frame(mint, "identity"), noted("source")),
+        "further": [other(judge) for judge in referee.further],
+        "held_out": referee.held_out and other(referee.held_out),
+    }
+
+
+def _by_encoder(
+    mint: Mint, referee: IdentityReferee, to_b: list[float | None], to_a: list[float | None]
+) -> dict[str, Any]:
     squares = {frame: astuple(referee.encoder.square(patch.mesh)) for frame, patch in mint.patches.items()}
     return {
         "encoder": referee.encoder.name,
         "tau": referee.tau,
-        "scores": _per_frame(mint, "identity"),
-        "min": min(score.value for score in scores),
-        "source_scores": _per_frame(mint, "identity", lambda score: score.notes["source"]),
-        "source_max": max(score.notes["source"] for score in scores),
+        "scores": to_b,
+        "min": min(score for score in to_b if score is not None),
+        "source_scores": to_a,
+        "source_max": max(score for score in to_a if score is not None),
         "embedding": referee.target.tolist(),
         "source_embedding": referee.source.tolist(),
         "crops": [squares.get(frame) for frame in range(mint.track.length)],
@@ -112,8 +133,11 @@ def _inputs(mint: Mint) -> dict[str, Any]:
 
 
 def _models(mint: Mint) -> list[dict[str, str]]:
-    engines = (mint.track, mint.track.encoder, mint.recipe.swapper, mint.synthesizer)
-    used = dict.fromkeys(asset for engine in engines for asset in engine.models)
+    referee = mint.recipe.referees["identity"]
+    assert isinstance(referee, IdentityReferee)
+    encoders = (judge.encoder for judge in (referee, *referee.others))
+    engines: tuple[Track | Encoder | Engine, ...] = (mint.track, *encoders, mint.recipe.swapper, mint.synthesizer)
+    used = dict.fromkeys([assets.CONTENT_SCREEN, *(asset for engine in engines for asset in engine.models)])
     return [{"name": asset.name, "sha256": asset.sha256, "licence": asset.licence} for asset in used]
 
 
@@ -124,9 +148,11 @@ def _settings(mint: Mint, format: str) -> dict[str, Any]:
         "subject": mint.track.subject,
         "swapper": recipe.swapper.name,
         "engine": mint.synthesizer.name,
+        "engine_settings": getattr(mint.synthesizer, "settings", {}),
         "texture": [finisher.name for finisher in recipe.finishers],
         "window": recipe.window,
         "loop": asdict(recipe.policy) if recipe.policy else None,
+        "plan": asdict(recipe.plan) if recipe.plan else None,
         "format": format,
         "seed": recipe.seed,
         "device": mint.track.device,

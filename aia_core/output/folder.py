@@ -33,7 +33,14 @@ def next_free(stem: Path) -> Path:
 def staging(folder: Path) -> Iterator[Path]:
     """A hidden folder on the same disk as `folder`. It is removed at the end unless `publish` has moved it."""
     check_free(folder)
-    scratch = _existing_parent(folder.resolve()) / f".aia-{uuid.uuid4().hex}"
+    with staging_beside(folder) as scratch:
+        yield scratch
+
+
+@contextmanager
+def staging_beside(path: Path) -> Iterator[Path]:
+    """The same for any path, free or not."""
+    scratch = _existing_parent(path.resolve()) / f".aia-{uuid.uuid4().hex}"
     scratch.mkdir()
     try:
         yield scratch

@@ -11,14 +11,16 @@ from aia_core.arrays import Bytes
 from aia_core.faces.patch import Patch, interleaved
 from aia_core.faces.track import Track
 from aia_core.media.clip import open_clip
+from aia_core.media.label import label_above
 from aia_core.media.overlay import BT709, Overlay
 from aia_core.media.writer import saved_path, writing
 from aia_core.mint import Mint
 from aia_core.progress import Progress, counted
+from aia_core.provenance.watermark import marked_face
 
 
-def write_pair(mint: Mint, folder: Path, format: str, progress: Progress) -> None:
-    """Frames without a patch pass through, with an empty matte."""
+def write_pair(mint: Mint, folder: Path, format: str, progress: Progress, *, label: bool = False) -> None:
+    """Marked, but not yet signed. Frames without a patch pass through, with an empty matte."""
     track = mint.track
     black = _black(*track.size, rgb=format != "mp4")
     with (
@@ -28,8 +30,13 @@ def write_pair(mint: Mint, folder: Path, format: str, progress: Progress) -> Non
         for frame, picture in enumerate(counted(track.clip.pictures(), "Saving", track.length, progress)):
             patch = mint.patches.get(frame)
             black.pts, black.duration, black.time_base = picture.pts, picture.duration, picture.time_base
-            swap.write(picture, [face_overlay(track, patch)] if patch else [])
-            matte.write(black, [_matte_overlay(track, patch)] if patch else [])
+            changes, masks = ([face_overlay(track, patch)], [_matte_overlay(track, patch)]) if patch else ([], [])
+            if label:
+                changes.append(label_above(picture, changes))
+                place = label_above(black, masks)
+                masks.append(replace(place, after=np.full_like(place.after, 255)))
+            swap.write(picture, changes)
+            matte.write(black, masks)
 
 
 def as_saved(mint: Mint, folder: Path, format: str, progress: Progress) -> Mint:
@@ -46,7 +53,9 @@ def as_saved(mint: Mint, folder: Path, format: str, progress: Progress) -> Mint:
 
 
 def face_overlay(track: Track, patch: Patch) -> Overlay:
-    return _overlay(track, patch, interleaved(track.sightings[patch.frame].plate.read()), patch.rgb)
+    """The patch as it may leave the pack: with the watermark."""
+    after = marked_face(patch.rgb, patch.matte, patch.box.local(patch.mesh))
+    return _overlay(track, patch, interleaved(track.sightings[patch.frame].plate.read()), after)
 
 
 def _matte_overlay(track: Track, patch: Patch) -> Overlay:

@@ -1,6 +1,11 @@
-"""Swapped pixels that leave by a wire or a preview. No interface reads a patch in any other way."""
+"""Swapped pixels that leave by a wire or a preview. No interface reads a patch in any other way.
 
+All of them carry the watermark, and every file is signed.
+"""
+
+import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,17 +13,22 @@ import numpy as np
 from aia_core import gate
 from aia_core.arrays import Bytes
 from aia_core.media.overlay import overlaid_rgb
-from aia_core.media.writer import write_png
 from aia_core.mint import Mint
+from aia_core.output.folder import staging_beside
 from aia_core.output.pair import face_overlay, write_pair
 from aia_core.output.sheet import contact_sheet, telling_frames
+from aia_core.output.still import write_signed
 from aia_core.progress import Progress, counted, silent
+from aia_core.provenance import credentials
+from aia_core.provenance.keys import signing_key
+from aia_core.provenance.watermark import marked
 
 
 def sheet(mint: Mint, count: int = 4) -> Bytes:
     """Real faces above minted ones, for a few frames that include the worst."""
     gate.check_consent(mint)
-    return contact_sheet(mint, telling_frames(mint, count))
+    shown = {frame: marked(mint.patches[frame]) for frame in telling_frames(mint, count)}
+    return contact_sheet(replace(mint, patches=shown), list(shown))
 
 
 def face(mint: Mint, frame: int) -> tuple[Bytes, Bytes]:
@@ -41,12 +51,17 @@ def frames(mint: Mint, progress: Progress = silent) -> Iterator[tuple[Bytes, Byt
 
 
 def write_picture(path: Path, rgb: Bytes) -> None:
-    """Save a picture from this module as a PNG that says it is synthetic."""
-    write_png(path, rgb)
+    """Save a picture from this module as a PNG, signed as synthetic."""
+    write_signed(path, rgb)
 
 
 def write_video(mint: Mint, folder: Path, progress: Progress = silent) -> Path:
     """Write the mint as it stands into an empty folder, uncertified, and return the MP4."""
     gate.check_consent(mint)
-    write_pair(mint, folder, "mp4", progress)
+    key = signing_key()
+    with staging_beside(folder) as scratch:  # So that a cancelled preview leaves no unsigned file.
+        write_pair(mint, scratch, "mp4", progress)
+        for video in sorted(scratch.iterdir()):
+            credentials.sign(video, key)
+            shutil.move(video, folder / video.name)
     return folder / "swap.mp4"

@@ -1,4 +1,4 @@
-"""Save a mint and certify what was saved."""
+"""Save a mint with its marks, and certify what was saved."""
 
 import json
 import time
@@ -13,7 +13,10 @@ from aia_core.output.certificate import Certificate, certify
 from aia_core.output.folder import publish, staging
 from aia_core.output.pair import as_saved, write_pair
 from aia_core.output.report import draw_report
+from aia_core.output.seal import CERTIFICATE, REPORT, seal
 from aia_core.progress import Progress, silent
+from aia_core.provenance.credentials import check_key
+from aia_core.provenance.keys import signing_key
 from aia_core.referees.pulse import PulseReferee
 from aia_core.settings import DEFAULTS, check
 
@@ -23,22 +26,25 @@ def save(
 ) -> Certificate:
     """Write the mint folder and return its certificate. A rejected mint writes nothing.
 
-    The encoder changes fine detail, so every score is taken again from the pixels that a reader will decode.
+    The watermark and the encoder change the pixels, so every score is taken again from what a reader will decode.
     """
     check(format=format)
     gate.check_consent(mint)
     if mint.patches.keys() != mint.track.sightings.keys() or mint.recipe.synthesizer is None:
         raise InputError("this mint has only its anchors so far; run a synthesizer on it before saving")
+    key = signing_key()
+    check_key(key)
     with staging(folder) as scratch:
         began = time.perf_counter()
-        write_pair(mint, scratch, format, progress)
+        write_pair(mint, scratch, format, progress, label=label)
         saved = _with_every_referee(as_saved(mint, scratch, format, progress))
         saved = replace(saved, cost=saved.cost.plus("save", began))
         saved = saved.scored(sorted(saved.patches), saved.recipe.referees.values(), progress)
-        certificate = certify(saved, format)
+        certificate = certify(saved, format, label)
         if certificate["verdict"] != "rejected":
-            write_png(scratch / "report.png", draw_report(saved, certificate))
-            (scratch / "certificate.json").write_text(_as_json(certificate), encoding="utf-8", newline="\n")
+            write_png(scratch / REPORT, draw_report(saved, certificate))
+            (scratch / CERTIFICATE).write_text(_as_json(certificate), encoding="utf-8", newline="\n")
+            seal(scratch, key, progress)
             publish(scratch, folder)
     return certificate
 

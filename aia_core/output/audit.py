@@ -1,0 +1,91 @@
+"""Check what a certificate says against the saved video, and against itself. A signature shows only who said it."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aia_core import catalogue
+from aia_core.arrays import Floats
+from aia_core.faces.encoder import chip_at
+from aia_core.faces.litert import Square
+from aia_core.media.clip import Clip
+from aia_core.media.writer import saved_path
+from aia_core.output.certificate import Certificate
+from aia_core.output.verdict import frame_list
+from aia_core.progress import Progress, counted
+
+TOLERANCE = 0.01
+"""How far a score may be from the certificate's. Machines convert YUV to RGB differently, by a level or two."""
+
+_ROUNDING = 2e-5  # The certificate keeps five places.
+_BATCH = 16
+_HELD_OUT = "identity.held_out"
+
+
+def video_of(folder: Path, certificate: Certificate) -> Path:
+    return saved_path(folder, "swap", certificate["settings"]["format"])
+
+
+def contradictions(certificate: Certificate) -> Iterator[str]:
+    """Where the summary figures or the verdict do not follow from the certificate's own scores."""
+    spectral, pulse = certificate["spectral"], certificate["pulse"]
+    h = np.abs(np.array(spectral["scores"], float))
+    summaries = {"spectral.max_abs": (spectral["max_abs"], np.nanmax(h))}
+    margins = [
+        *(spectral["epsilon"] - h if spectral["epsilon"] else ()),
+        *(pulse["limit"] - np.array(pulse["scores"], float)),
+        -1 if certificate["untracked"] else 1,
+    ]
+    for key, block in _encoders(certificate).items():
+        to_b, to_a = np.array(block["scores"], float), np.array(block["source_scores"], float)
+        summaries[f"{key}.min"] = block["min"], np.nanmin(to_b)
+        summaries[f"{key}.source_max"] = block["source_max"], np.nanmax(to_a)
+        if key != _HELD_OUT:
+            margins.extend(to_b - np.maximum(block["tau"], to_a))
+    for key, (stated, found) in summaries.items():
+        if not abs(stated - found) <= _ROUNDING:
+            yield f"{key} is {stated}, but the scores give {found}"
+    least, verdict = np.nanmin(margins), certificate["verdict"]
+    fair = ["accepted"] * bool(least >= -_ROUNDING) + ["flagged"] * bool(least <= _ROUNDING)
+    if verdict not in fair:
+        yield f"the verdict is {verdict!r}, but the scores make it {fair[0]!r}"
+
+
+def disagreements(clip: Clip, certificate: Certificate, progress: Progress) -> Iterator[str]:
+    """Equation 1 again for every frame and encoder, from the stored embeddings and crops."""
+    for key, block in _encoders(certificate).items():
+        if {certificate["frames"], len(block["scores"]), len(block["crops"])} != {clip.length}:
+            yield f"the video has {clip.length} frames, which is not what frames, {key}.scores and {key}.crops all say"
+            return
+        seen = _embedded(clip, block, progress)
+        for scores, embedding in (("scores", "embedding"), ("source_scores", "source_embedding")):
+            stated, found = np.array(block[scores], float), seen @ block[embedding]
+            if wrong := np.flatnonzero(~np.isclose(stated, found, 0, TOLERANCE, equal_nan=True)).tolist():
+                yield (
+                    f"{key}.{scores} disagree with the video at {frame_list(wrong)}"
+                    f" (frame {wrong[0]} states {stated[wrong[0]]:.3f} and scores {found[wrong[0]]:.3f})"
+                )
+
+
+def _encoders(certificate: Certificate) -> dict[str, dict[str, Any]]:
+    """Each encoder's part of the certificate, by its key."""
+    identity = certificate["identity"]
+    further = {f"identity.further[{index}]": block for index, block in enumerate(identity["further"])}
+    return {"identity": identity, **further, **({_HELD_OUT: identity["held_out"]} if identity["held_out"] else {})}
+
+
+def _embedded(clip: Clip, block: dict[str, Any], progress: Progress) -> Floats:
+    """(frames, D), and not a number where the subject is absent."""
+    encoder, crops = catalogue.encoder(block["encoder"], "cpu"), block["crops"]
+    chips = (
+        (frame, chip_at(encoder, rgb, Square(*crops[frame])))
+        for frame, rgb in enumerate(counted(clip.frames(), "Scoring identity", clip.length, progress))
+        if crops[frame] is not None
+    )
+    seen = np.full((clip.length, len(block["embedding"])), np.nan, np.float32)
+    while batch := dict(itertools.islice(chips, _BATCH)):
+        seen[list(batch)] = encoder.embed(list(batch.values()))
+    return seen

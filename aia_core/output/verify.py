@@ -1,0 +1,126 @@
+"""Verify a mint folder, or look for the marks on any video or picture."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from aia_core import catalogue
+from aia_core.errors import InputError
+from aia_core.media.clip import Clip, open_clip
+from aia_core.media.photo import opened_picture, read_photo
+from aia_core.output import audit
+from aia_core.output.certificate import FORMAT
+from aia_core.output.seal import CERTIFICATE, REPORT, check_seal
+from aia_core.progress import Progress, silent
+from aia_core.provenance import credentials, detection
+from aia_core.provenance.credentials import Credentials
+from aia_core.provenance.detection import Finding
+from aia_core.provenance.keys import SELF_MADE
+from aia_core.settings import DEFAULTS
+
+_SIGNS_OF_A_MINT = (CERTIFICATE, REPORT, "swap.mp4", "swap")
+
+
+@dataclass(frozen=True)
+class Verification:
+    """Whether the path passed, that in a word or two, and what was found, a line each."""
+
+    passed: bool
+    outcome: str
+    lines: list[str]
+
+
+def verify(path: Path, trust: Path | None = None, progress: Progress = silent) -> Verification:
+    """A mint folder passes if nothing in it disagrees, and other media if it has valid credentials or the watermark.
+
+    `trust` is a PEM file of the roots whose signers are trusted. Without it, no signer is.
+    """
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    roots = credentials.read_roots(trust) if trust else None
+    is_mint = path.is_dir() and any((path / name).exists() for name in _SIGNS_OF_A_MINT)
+    return (_mint_folder if is_mint else _media)(path, roots, progress)
+
+
+def _mint_folder(folder: Path, roots: str | None, progress: Progress) -> Verification:
+    seal = check_seal(folder, roots, progress)
+    faults = list(seal.faults)
+    try:
+        certificate = json.loads((folder / CERTIFICATE).read_bytes())
+        if certificate["format"] != FORMAT:
+            raise InputError(f"{CERTIFICATE} has format {certificate['format']!r}; this version of AIA reads {FORMAT}")
+        faults += audit.contradictions(certificate)
+        clip = open_clip(audit.video_of(folder, certificate))
+        faults += audit.disagreements(clip, certificate, progress)
+    except InputError as error:
+        faults.append(str(error))
+    except FileNotFoundError:
+        faults.append(f"without {CERTIFICATE}, no score can be checked")
+    except (ValueError, LookupError, TypeError, ArithmeticError) as error:
+        faults.append(f"{CERTIFICATE} is not a well-formed certificate ({type(error).__name__}: {error})")
+    if faults:
+        return Verification(False, "FAILED", faults)
+    return Verification(
+        True,
+        "verified",
+        [
+            f"verdict: {certificate['verdict']}",
+            "files: all as they were signed",
+            f"identity: scored again from the video, every frame within {audit.TOLERANCE} of the certificate",
+            _credentials_line(seal.credentials),
+            _watermark_line(_in_clip(clip, progress)),
+        ],
+    )
+
+
+def _media(path: Path, roots: str | None, progress: Progress) -> Verification:
+    signed = None if path.is_dir() else credentials.read(path, roots)
+    valid = signed is not None and not signed.faults
+    try:
+        finding = detection.in_picture(read_photo(path)) if _is_still(path) else _in_clip(open_clip(path), progress)
+        watermark, found = _watermark_line(finding), finding.found
+    except InputError as error:
+        if signed is None:
+            raise
+        watermark, found = f"watermark: not checked, because {error}", False
+    synthetic = found or (signed is not None and signed.synthetic)
+    outcome = "marked as AI-generated" if synthetic else "signed" if valid else "no valid mark"
+    return Verification(valid or found, outcome, [_credentials_line(signed), watermark])
+
+
+def _is_still(path: Path) -> bool:
+    if path.is_dir() or Image.registered_extensions().get(path.suffix.lower()) in (None, "MPEG"):
+        return False
+    with opened_picture(path) as image:
+        # A camera's JPEG may hold a second picture, such as a depth map.
+        return image.format == "MPO" or not getattr(image, "is_animated", False)
+
+
+def _in_clip(clip: Clip, progress: Progress) -> Finding:
+    return detection.in_clip(clip, catalogue.encoder(DEFAULTS.encoder, "cpu"), progress)
+
+
+def _credentials_line(found: Credentials | None) -> str:
+    if found is None:
+        return "credentials: none"
+    if found.faults:
+        return f"credentials: INVALID, so the file changed after it was signed or the key is bad: {list(found.faults)}"
+    organisation, name, _ = found.signer
+    if found.trusted:
+        standing = "trusted by the roots that you supplied"
+    elif organisation == SELF_MADE:
+        standing = "NOT TRUSTED: anyone can make such a key"
+    else:
+        standing = "NOT TRUSTED: anyone can claim that name; give its root with --trust"
+    says = "say" if found.synthetic else "do not say"
+    # The names are quoted with escapes, since whoever made the file chose them.
+    return f"credentials: intact, and {says} AI-generated; signed by {organisation!r} ({name!r}), {standing}"
+
+
+def _watermark_line(finding: Finding) -> str:
+    if not finding.faces:
+        return "watermark: not found (no face to look in)"
+    words = "found" if finding.found else "not found"
+    return f"watermark: {words} (score {finding.score:.1f}, threshold {finding.threshold:.1f})"

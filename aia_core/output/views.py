@@ -1,0 +1,103 @@
+"""What the editor shows of each value on a wire. Swapped pixels come from `preview`, like all others."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import cv2
+from PIL import Image
+
+from aia_core.arrays import Bytes
+from aia_core.edits import lineup
+from aia_core.edits.painted import sighting_at
+from aia_core.errors import InputError
+from aia_core.faces.patch import interleaved
+from aia_core.faces.track import Track
+from aia_core.gate import Footage
+from aia_core.identity import Identity
+from aia_core.media.clip import Clip
+from aia_core.mint import Mint
+from aia_core.output import preview
+from aia_core.output.timeline import timeline
+from aia_core.progress import silent
+from aia_core.steps import Tracked
+
+Viewable = Footage | Identity | Tracked | Mint
+
+_LARGEST = 640, 640
+_TILE = 96, 96
+_MESH_COLOUR = (80, 255, 160)
+
+
+def describe(value: Viewable) -> dict[str, Any]:
+    """Plain data: the `kind` of value, how many `frames` `write_frame` has for it, and a `note` or a timeline."""
+    if isinstance(value, Mint):
+        return {"kind": "mint", **timeline(value)}
+    if isinstance(value, Identity):
+        return {"kind": "identity", "frames": len(value.portraits), "note": f"Photos: {len(value.portraits)}"}
+    if isinstance(value, Tracked):
+        track = value.track
+        note = f"Followed in {len(track.sightings)} of {track.length} frames. Cuts: {len(track.shots) - 1}"
+        return {"kind": "track", "frames": track.length, "note": note, "focus": min(track.sightings)}
+    clip, facts = value.clip, value.clip.facts
+    trim = f"Frames {clip.start} to {clip.start + clip.length - 1} of {facts.length}"
+    note = f"{trim}, {facts.width}×{facts.height}, {float(facts.rate):.4g} fps"
+    return {"kind": "clip", "frames": clip.length, "note": note}
+
+
+def describe_lineup(people: Sequence[lineup.Found], track: Track) -> list[dict[str, Any]]:
+    """Each person's real face as a data address, and whether the track follows them."""
+    chosen = lineup.match(people, track.look, track.encoder)
+    return [{"picture": _tile(person.photo), "chosen": index == chosen} for index, person in enumerate(people)]
+
+
+def _tile(rgb: Bytes) -> str:
+    file = io.BytesIO()
+    Image.fromarray(rgb).resize(_TILE).save(file, "jpeg", quality=85)
+    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def write_frame(path: Path, value: Viewable, frame: int, *, minted: bool) -> None:
+    """One frame as a PNG: the face where there is one, else the whole frame. Real, if nothing is minted there."""
+    if minted and isinstance(value, Mint) and frame in value.patches:
+        preview.write_picture(path, preview.face(value, frame)[1])
+        return
+    picture = Image.fromarray(_real(value, frame))
+    picture.thumbnail(_LARGEST)
+    picture.save(path, compress_level=1)
+
+
+def _real(value: Viewable, frame: int) -> Bytes:
+    if isinstance(value, Identity):
+        if frame >= len(value.portraits):
+            raise InputError(f"there is no photo {frame}")
+        return value.portraits[frame].rgb
+    if isinstance(value, Footage):
+        return _whole(value.clip, frame)
+    track = value.track
+    seen = track.sightings.get(frame)
+    if seen is None:
+        return _whole(track.clip, frame)
+    face = interleaved(seen.plate.read())
+    if isinstance(value, Tracked):
+        for x, y, _ in seen.box.local(seen.mesh).round().astype(int).tolist():
+            cv2.circle(face, (x, y), round(seen.size / 250), _MESH_COLOUR, cv2.FILLED)
+    return face[seen.box.shared(*track.size)[1]]
+
+
+def _whole(clip: Clip, frame: int) -> Bytes:
+    if not 0 <= frame < clip.length:
+        raise InputError(f"frame is {frame}, but the clip has frames 0 to {clip.length - 1}")
+    return next(replace(clip, start=clip.start + frame, length=1).frames())
+
+
+def to_paint_on(mint: Mint, frame: int) -> tuple[Bytes, Bytes]:
+    """A whole frame, (H, W, 3): the real one, and as the mint's swapper makes it."""
+    in_frame = sighting_at(mint.track, frame).box.shared(*mint.track.size)[0]
+    real = _whole(mint.track.clip, frame)
+    draft = real.copy()
+    draft[in_frame] = preview.face(mint.swapped([frame], silent), frame)[1]
+    return real, draft

@@ -1,0 +1,116 @@
+"""Find the watermark with nothing but the pixels.
+
+Each face is turned into evidence x, one number for each term of the pattern, without any use of the key. For the
+key's signs s, the score is z = Σ s·x / ‖x‖. If the picture was made without the key, then whatever it shows and
+however alike its frames are, Hoeffding's inequality gives P(z ≥ t) ≤ exp(-t² / 2). A union bound covers every score
+that is tried.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from aia_core.arrays import Bytes, Floats
+from aia_core.faces import atlas
+from aia_core.faces.box import box_around
+from aia_core.faces.detect import TiledFinder
+from aia_core.faces.encoder import Encoder
+from aia_core.faces.mesh import face_size, fit, square_around, square_of
+from aia_core.faces.survey import survey
+from aia_core.media.clip import Clip
+from aia_core.pixels.convert import from_floats
+from aia_core.pixels.filters import blur
+from aia_core.progress import Progress, counted, silent
+from aia_core.provenance import pattern
+
+FALSE_ALARM = 5e-7
+"""The most that the chance can be of finding the mark in one unmarked file."""
+
+_CPU = torch.device("cpu")
+_STRETCH = 96  # Frames judged together. A long clip is read only until the mark is found.
+_LIKELY = 0.2
+_READ_FACE = 128  # Pixels. A larger face is shrunk to this first.
+_NEIGHBOURHOOD = 3.0  # Texels over which the face's own colour detail is estimated.
+_NOISE = 0.3  # Levels squared. A patch that a codec has flattened holds no mark either, and must not count for more.
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The best score of a search, the score that it had to reach, and how many faces it followed."""
+
+    score: float
+    threshold: float
+    faces: int
+
+    @property
+    def found(self) -> bool:
+        return self.score >= self.threshold
+
+
+def in_picture(rgb: Bytes) -> Finding:
+    """Search every face in (H, W, 3) RGB, doubtful ones too: a wrong guess costs only a slightly higher threshold."""
+    fits = (fit(rgb, square_of(detection)) for detection in TiledFinder(_LIKELY).find(rgb))
+    return judge([evidence(rgb, found.mesh) for found in fits if found.confidence > _LIKELY])
+
+
+def in_clip(clip: Clip, encoder: Encoder, progress: Progress = silent) -> Finding:
+    """Search every face in a clip. The encoder only keeps faces that cross each other apart."""
+    stretches = math.ceil(clip.length / _STRETCH)
+    findings = []
+    for faces in _stretches(clip, encoder, progress):
+        findings.append(judge(faces, FALSE_ALARM / stretches))
+        if findings[-1].found:
+            break
+    return max(findings, key=lambda finding: (finding.faces > 0, finding.score - finding.threshold))
+
+
+def _stretches(clip: Clip, encoder: Encoder, progress: Progress) -> Iterator[list[Floats]]:
+    """For each stretch of the clip, each face's evidence, summed over its frames."""
+    # Two decoders, one behind the other, so that no frame is held.
+    ahead, behind = iter(counted(clip.frames(), "Looking for the watermark", clip.length, progress)), clip.frames()
+    for first in ahead:
+        found = survey(itertools.chain([first], itertools.islice(ahead, _STRETCH - 1)), encoder, TiledFinder())
+        sums = [np.zeros_like(pattern.signs()) for _ in found.trails]
+        for frame, rgb in enumerate(itertools.islice(behind, found.length)):
+            for total, trail in zip(sums, found.trails, strict=True):
+                if frame in trail.fits:
+                    total += evidence(rgb, trail.fits[frame].mesh)
+        yield sums
+
+
+def judge(faces: Sequence[Floats], false_alarm: float = FALSE_ALARM, key: bytes = pattern.KEY) -> Finding:
+    """Try each face's evidence, and all of it together, as it is and mirrored."""
+    candidates = [*faces, np.sum(faces, axis=0)] if len(faces) > 1 else faces
+    signs = pattern.signs(key)
+    mirrored = signs * (-1.0) ** np.arange(pattern.SIZE)  # A flip negates the odd cosines.
+    scores = [float(np.vdot(s, x) / (np.linalg.norm(x) + 1e-20)) for x in candidates for s in (signs, mirrored)]
+    return Finding(max(scores, default=0.0), math.sqrt(2 * math.log(max(len(scores), 1) / false_alarm)), len(faces))
+
+
+def evidence(rgb: Bytes, mesh: Floats) -> Floats:
+    """(3, SIZE, SIZE): a matched filter's output for each term, with the face's own detail played down."""
+    mesh = fit(rgb, square_around(mesh)).mesh
+    box, face = box_around(mesh[:, :2]), face_size(mesh)
+    if any(part.stop <= part.start for part in box.shared(rgb.shape[1], rgb.shape[0])[0]):
+        return np.zeros_like(pattern.signs())
+    carriers = from_floats(box.cut(rgb) @ np.linalg.inv(pattern.COLOURS), _CPU).permute(2, 0, 1)[None]
+    seen, cosine = atlas.unwrap(carriers, from_floats(box.local(mesh), _CPU)[None], pattern.SIZE, face / _READ_FACE)
+    waves, whitening = from_floats(pattern.cosines(), _CPU), _whitening()
+    detail = waves.T @ (waves @ seen[0] @ waves.T * whitening) @ waves
+    # A wrinkle or a lip changes all three carriers in step. Dividing by their local covariance cancels it.
+    covariance = blur(detail[:, None] * detail, _NEIGHBOURHOOD).permute(2, 3, 0, 1) + _NOISE * torch.eye(3)
+    surprise = torch.linalg.solve(covariance, detail.permute(1, 2, 0)).permute(2, 0, 1)
+    weight = (atlas.regions(_CPU, pattern.SIZE).face * pattern.weight(cosine))[0]
+    return (waves @ (surprise * weight) @ waves.T * whitening).numpy() * pattern.amplitudes(face)
+
+
+@functools.cache
+def _whitening() -> torch.Tensor:
+    """(SIZE, SIZE): a gain that levels a face's falling spectrum, and ends above the pattern's last band."""
+    cycles = np.hypot(*np.indices((pattern.SIZE, pattern.SIZE))) / 2
+    return from_floats((cycles / 20) ** 1.3 / (1 + (cycles / 40) ** 4), _CPU)
