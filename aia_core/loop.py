@@ -59,8 +59,8 @@ def batch(mint: Mint, segment: Segment, policy: Policy, progress: Progress, watc
             return mint, "budget"
         trials: dict[int, Mint] = {}
         while spent + len(trials) < policy.budget:
-            candidates, anchors = placement.eligible(segment, taken, policy), [*mint.anchors_in(segment), *trials]
-            frame = placement.neediest(candidates, mint.scores_in(channel, segment), anchors, or_worst=not trials)
+            candidates = placement.eligible(segment, taken, policy)
+            frame = placement.neediest(candidates, mint.scores_in(channel, segment), mint.anchors_in(segment), trials)
             if frame is None:
                 break
             mint, trial = vetted(mint, frame, progress)

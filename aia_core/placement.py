@@ -20,16 +20,21 @@ def worst(candidates: list[int], scores: Mapping[int, Score]) -> int:
 
 
 def neediest(
-    candidates: list[int], scores: Mapping[int, Score], anchors: Collection[int], *, or_worst: bool
+    candidates: list[int], scores: Mapping[int, Score], anchors: Collection[int], chosen: Collection[int]
 ) -> int | None:
-    """The next anchor of a batch: of the failing candidates, the one whose shortfall times its gap is greatest.
+    """The next anchor of a batch that has `chosen` so far, or None if it needs no more. The first is `worst`.
 
-    The scores do not yet show the batch's earlier anchors, so the gap to the nearest stands in for their effect.
-    If no candidate fails, the answer is None, or with `or_worst` Algorithm 1's choice.
+    The scores do not yet show the chosen anchors, so a frame's sag is taken to shrink with its gap to the nearest.
     """
-    if failing := [frame for frame in candidates if frame in scores and scores[frame].margin < 0]:
-        return min(failing, key=lambda frame: scores[frame].margin * min(abs(frame - other) for other in anchors))
-    return worst(candidates, scores) if or_worst and candidates else None
+    if not candidates or not chosen:
+        return worst(candidates, scores) if candidates else None
+    top = max(score.margin for score in scores.values())
+
+    def expected(frame: int) -> float:
+        before, after = (min(abs(frame - other) for other in others) for others in (anchors, [*anchors, *chosen]))
+        return top + (scores[frame].margin - top) * after / before
+
+    return min((frame for frame in candidates if frame in scores and expected(frame) < 0), key=expected, default=None)
 
 
 def uniform(segment: Segment, budget: int, guard: int) -> list[int]:

@@ -42,6 +42,15 @@ def aligned(points: Floats, template: Floats) -> Square:
     return Square(float(centre.real), float(centre.imag), float(abs(turn)), float(np.angle(turn)))
 
 
+def five_point_square(mesh: Floats, template: Floats) -> Square:
+    """The crop of insightface and OpenCV. They measure the misfit in the chip, which widens a turned face's square."""
+    unit = aligned(
+        template, five_points(mesh).astype(np.float64)
+    )  # The picture's first pixel, as a square of the chip.
+    x, y = within(unit, np.array([0.5, 0.5]))
+    return Square(float(x), float(y), 1 / unit.side, -unit.angle)
+
+
 def within(square: Square, points: Floats) -> Floats:
     """The inverse of `Square.to_picture`."""
     place = ((points[..., :2] - (square.x, square.y)) @ (1, 1j)) / (square.side * np.exp(1j * square.angle))

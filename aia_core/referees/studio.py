@@ -7,7 +7,7 @@ import numpy as np
 
 from aia_core import assets
 from aia_core.arrays import Bytes, Floats
-from aia_core.faces.align import ENCODER_TEMPLATE, aligned, five_points
+from aia_core.faces.align import ENCODER_TEMPLATE, five_point_square
 from aia_core.faces.litert import Square
 from aia_core.studio.pixels import blob
 from aia_core.studio.runtime import Net, Studio, net
@@ -26,7 +26,7 @@ class StudioEncoder(Studio):
     size: int = 112
 
     def square(self, mesh: Floats) -> Square:
-        return aligned(five_points(mesh), ENCODER_TEMPLATE)
+        return five_point_square(mesh, ENCODER_TEMPLATE)
 
     def embed(self, chips: Sequence[Bytes]) -> Floats:
         described = self.net(blob(chips, self.centre, self.spread))[0]

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from aia_core.arrays import Bytes, Floats
-from aia_core.faces.align import SWAPPER_TEMPLATE, aligned, five_points, uncut, within
+from aia_core.faces.align import SWAPPER_TEMPLATE, five_point_square, uncut, within
 from aia_core.faces.box import Box
 from aia_core.faces.litert import Square
 from aia_core.pixels.convert import from_floats, to_bytes
@@ -38,7 +38,7 @@ class ParsingMask(Studio):
 
 
 def _crop(rgb: Bytes, mesh: Floats, size: int) -> tuple[Square, Bytes]:
-    square = aligned(five_points(mesh), SWAPPER_TEMPLATE)
+    square = five_point_square(mesh, SWAPPER_TEMPLATE)
     return square, square.cut(rgb, size, cv2.BORDER_REPLICATE)
 
 

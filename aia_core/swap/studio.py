@@ -8,7 +8,7 @@ import numpy as np
 
 from aia_core import assets
 from aia_core.arrays import Bytes, Floats
-from aia_core.faces.align import SWAPPER_TEMPLATE, aligned, five_points, uncut
+from aia_core.faces.align import SWAPPER_TEMPLATE, five_point_square, uncut
 from aia_core.faces.encoder import Encoder
 from aia_core.faces.paste import pasted
 from aia_core.faces.patch import Patch, interleaved
@@ -47,7 +47,7 @@ class StudioSwapper:
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
         # These networks keep the outline that they are shown, so they are shown the frame with B's.
         ready, box = stage(track, [frame], [reshaping(track.shape, identity.shape)]), track.sightings[frame].box
-        square = aligned(five_points(ready.meshes[0]), SWAPPER_TEMPLATE)
+        square = five_point_square(ready.meshes[0], SWAPPER_TEMPLATE)
         boost = min(math.ceil(square.side / self.size), _LARGEST_CROP // self.size)
         local = replace(square, x=square.x - box.x, y=square.y - box.y)
         crop = local.cut(interleaved(to_bytes(ready.under[0])), boost * self.size, cv2.BORDER_REPLICATE)

@@ -73,10 +73,11 @@ def _extent(seen: Sighting) -> Floats:
 
 def _following(sightings: list[Sighting], frame_size: tuple[int, int]) -> Iterator[Square]:
     centres = _smoothed(np.array([face_centre(seen.mesh) for seen in sightings], np.float64))
+    usual = _smoothed(np.array([[min(_FACES_TALL * seen.size, *frame_size)] for seen in sightings], np.float64))
     # The crop lags a sudden move, so around one it opens up until the face is still inside.
-    needed = np.array([2 * np.abs(_extent(seen) - c).max() for seen, c in zip(sightings, centres, strict=True)])
-    sides = np.maximum(needed, [_FACES_TALL * seen.size for seen in sightings])[:, None]
-    sides = _smoothed(cv2.dilate(sides, np.ones((_KERNEL, 1), np.uint8)))
+    extents = np.array([_extent(seen).clip(0, frame_size) for seen in sightings])
+    needed = (2 * np.abs(extents - centres[:, None]).max((1, 2))).clip(0, max(frame_size))
+    sides = np.maximum(usual, _smoothed(cv2.dilate(needed[:, None], np.ones((_KERNEL, 1), np.uint8))))
     for centre, (side,) in zip(centres, sides, strict=True):
         slack = np.maximum(np.array(frame_size) - side, 0) / 2
         x, y = centre.clip(np.array(frame_size) / 2 - slack, np.array(frame_size) / 2 + slack)

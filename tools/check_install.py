@@ -1,0 +1,73 @@
+"""Install the pack beside onnxruntime-gpu and an OpenCV, in scratch environments, and see that both survive.
+
+    python tools/check_install.py [--opencv opencv-python ...]
+
+It downloads about 1 GB. torch is borrowed, read-only, from the environment that runs it.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+BORROWED = ("torch", "torch-*", "torchgen", "functorch", "nvidia*", "triton*", "cuda*")
+PROBE = """
+import json, re, cv2, numpy, onnxruntime
+print(json.dumps({
+    "ONNX Runtime's providers": onnxruntime.get_available_providers(),
+    "ONNX Runtime": onnxruntime.__version__,
+    "numpy": numpy.__version__,
+    "cv2": cv2.__version__,
+    "cv2 resizes": cv2.resize(numpy.zeros((4, 4), "uint8"), (2, 2)).shape == (2, 2),
+    "cv2's contrib modules": hasattr(getattr(cv2, "ximgproc", None), "guidedFilter"),
+    "cv2's windows": re.search(r"GUI: *(.*)", cv2.getBuildInformation())[1],
+}))
+"""
+
+
+def scratch_python(folder: Path) -> str:
+    """A new environment that sees this one's torch from outside, where pip will not uninstall it."""
+    builder, borrowed = venv.EnvBuilder(with_pip=True), folder / "borrowed"
+    builder.create(folder)
+    borrowed.mkdir()
+    for pattern in BORROWED:
+        for entry in Path(sysconfig.get_path("purelib")).glob(pattern):
+            (borrowed / entry.name).symlink_to(entry)
+    Path(sysconfig.get_path("purelib", "venv", {"base": folder}), "borrowed.pth").write_text(str(borrowed))
+    return str(builder.ensure_directories(folder).env_exe)
+
+
+def changes(opencv: str) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        python = scratch_python(Path(folder))
+
+        def after_installing(*packages: str) -> dict[str, object]:
+            subprocess.run([python, "-m", "pip", "install", "--quiet", "--no-compile", *packages], check=True)
+            return dict(json.loads(subprocess.check_output([python, "-c", PROBE])))
+
+        before = after_installing("onnxruntime-gpu", opencv)
+        after = after_installing("--requirement", str(ROOT / "requirements.txt"), "onnx")
+    assert "CUDAExecutionProvider" in str(before), "the scratch environment did not get a GPU build"
+    return [f"{key} went from {before[key]} to {after[key]}" for key in before if before[key] != after[key]]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument(
+        "--opencv", nargs="+", default=["opencv-python-headless", "opencv-python", "opencv-contrib-python"]
+    )
+    status = 0
+    for opencv in parser.parse_args().opencv:
+        changed = changes(opencv)
+        print(f"onnxruntime-gpu and {opencv}: {'; '.join(changed) or 'unchanged'}", flush=True)
+        status |= bool(changed)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
