@@ -48,13 +48,16 @@ def facing(meshes: Tensor) -> Tensor:
     """(B, 468, 1): the cosine between each vertex's normal and the line to the camera."""
     faces = triangles(meshes.device)
     a, b, c = meshes[:, faces].unbind(2)
-    normals = _incidence(meshes.device) @ torch.linalg.cross(b - a, c - a)
+    normals = functional.pad(torch.linalg.cross(b - a, c - a), (0, 0, 0, 1))[:, _fans(meshes.device)].sum(2)
     return functional.normalize(normals, dim=2)[..., 2:]
 
 
 @functools.cache
-def _incidence(device: torch.device) -> Tensor:
-    return functional.one_hot(triangles(device), landmarks.COUNT).sum(1).T.float()
+def _fans(device: torch.device) -> Tensor:
+    """(468, N): the triangles around each vertex, padded with the number after the last triangle's."""
+    faces = topology.triangles()
+    fans = [torch.tensor(np.flatnonzero((faces == vertex).any(1))) for vertex in range(landmarks.COUNT)]
+    return torch.nn.utils.rnn.pad_sequence(fans, batch_first=True, padding_value=len(faces)).to(device)
 
 
 def unwrap(

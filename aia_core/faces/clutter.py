@@ -44,14 +44,19 @@ def _zones(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def unwrapped(plates: Tensor, meshes: Tensor) -> Tensor:
-    """(B, 5, 96, 96) for `read`. `plates` is (B, 4, H, W), RGB and visibility; `meshes` (B, 468, 3) is in its pixels."""
+    """(B, 5, 96, 96) for `read`, from RGB and visibility (B, 4, H, W) and the meshes (B, 468, 3) in its pixels."""
     return torch.cat(atlas.unwrap(plates, meshes, SIZE, shrink=plates.shape[2] / (1.5 * SIZE)), dim=1)
 
 
 def read(faces: Tensor) -> Reading:
     rgb, visible, cosine = faces.split([3, 1, 1], dim=1)
     weight, level = visible * ramp(cosine, 0.0, 0.4), (rgb + BLACK).log()
-    skin = weighted_blur(level, _zones(faces.device)[0] * weight + 1e-7, SIZE / 9)
+    sure = _zones(faces.device)[0] * weight
+    # The median first, so that an object on the cheek is not mistaken for the colour of the skin there.
+    typical = level.where(sure > 0.5, torch.nan)[..., ::3, ::3].flatten(2).nanmedian(2).values.nan_to_num()
+    stray = level - typical[..., None, None]
+    stray = (stray - stray.mean(1, keepdim=True)).square().sum(1, keepdim=True)
+    skin = weighted_blur(level, sure / (1 + (stray / 0.08).square()) + 1e-7, SIZE / 9)
     tint = skin - skin.mean(1, keepdim=True)
     return Reading((level - skin) * (cosine != 0), tint / (tint.square().sum(1, keepdim=True).sqrt() + 1e-3), weight)
 

@@ -12,7 +12,7 @@ from aia_core import assets
 from aia_core.arrays import Bytes, Floats
 from aia_core.faces.litert import Square, brightened, model, sigmoid
 
-_SMALLEST_TILE = 300
+_SMALLEST_TILE = 256
 _TILE_LEVELS = 3
 
 
@@ -82,7 +82,7 @@ class Finder(Protocol):
 
 @dataclass(frozen=True)
 class TiledFinder:
-    """Finds faces from about 1/60 of the picture's long side up to all of it."""
+    """Finds faces from about 1/50 of a large picture's long side, or 1/30 of a small one's, up to all of it."""
 
     threshold: float = 0.4
     models: tuple[assets.Asset, ...] = (assets.FAR_DETECTOR, assets.NEAR_DETECTOR)
@@ -98,7 +98,7 @@ class TiledFinder:
 def _tiles(width: int, height: int) -> Iterator[Square]:
     side = float(max(width, height))
     for level in range(_TILE_LEVELS):
-        if level and side < _SMALLEST_TILE * 0.55:
+        if level > 1 and side < _SMALLEST_TILE:
             return
         for y in _tile_centres(height, side):
             for x in _tile_centres(width, side):

@@ -12,7 +12,7 @@ _FEW = 4.0  # Pixels. An iris seen by fewer than these, as in a blink, says litt
 
 
 def _inside(eyes: Tensor, *images: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
-    """The eyes are a tiny part of a patch: which pixels they are, their weights (B, 1, N), and images (B, C, N) there."""
+    """The few pixels of the eyes: their numbers, their weights (B, 1, N), and each image (B, C, N) at them."""
     pixels = eyes.sum(0).flatten().nonzero()[:, 0]
     weight, *picked = (image.flatten(2).index_select(2, pixels) for image in (eyes, *images))
     return pixels, weight, picked

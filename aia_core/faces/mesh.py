@@ -66,7 +66,7 @@ def fit(rgb: Bytes, square: Square) -> Fit:
         found = fit_once(rgb, square)
         before, square = square, square_around(found.mesh)
         moved = math.hypot(square.x - before.x, square.y - before.y, square.side - before.side) / before.side
-        if moved < 0.015 and abs(square.angle - before.angle) < 0.05:
+        if moved < 0.03 and abs(square.angle - before.angle) < 0.05:
             break
     return found
 

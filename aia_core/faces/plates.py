@@ -17,6 +17,7 @@ from aia_core.faces.stage import correspondence, fringes_of, local_meshes
 from aia_core.faces.track import Sighting
 from aia_core.faces.visibility import Mask
 from aia_core.pixels.convert import from_bytes, from_floats, to_bytes
+from aia_core.pixels.filters import blur, ramp, resize
 from aia_core.pixels.raster import lookup
 from aia_core.pixels.tiles import flat_tiles
 from aia_core.progress import Progress, counted
@@ -91,7 +92,10 @@ def _plate(cut: _Cut, maps: Tensor, spectacled: bool) -> Bytes:
     where, _, inside = correspondence(mesh, mesh, cut.box.height, cut.box.width)
     clear, skin = lookup(maps, where).split(1, dim=1)
     visible = np.minimum(planes[3], glasses.uncovered(interleaved(planes), cut.mesh)) if spectacled else planes[3]
-    seen = from_bytes([visible[None]], str(maps.device)) * (1 - inside + inside * clear)
+    covered = inside * (1 - clear)
+    # What covers the face's edge goes on beyond it, and must not be bent with the outline.
+    beyond = resize(ramp(blur(resize(covered, 48, 48), 2.0), 0.03, 0.1), *covered.shape[2:]) * (1 - inside)
+    seen = from_bytes([visible[None]], str(maps.device)) * (1 - covered - beyond)
     return np.concatenate([planes[:3], to_bytes(torch.cat([seen, seen * skin * inside], dim=1)[0])])
 
 

@@ -10,9 +10,11 @@ import numpy as np
 from aia_core.arrays import Floats
 from aia_core.faces.encoder import Encoder, mean_embedding
 from aia_core.faces.mesh import Fit, face_centre, face_size
+from aia_core.faces.pose import pose_of
 from aia_core.faces.survey import Survey, Trail
 
 _DOUBT = 0.04  # This far below the encoder's `same_person`, a face is not swapped but may still be the subject.
+_CLEAR_VIEW = 0.025  # Two large, frontal views of one person agree by this much more, which keeps look-alikes apart.
 _BYSTANDER = 0.1  # "left" and "right" pass over people with less than this share of the leading person's presence.
 
 
@@ -37,18 +39,26 @@ def people_in(found: Survey, encoder: Encoder) -> list[Person]:
     """Everyone who was followed, the most present first."""
     pieces = [piece for trail in found.trails for piece in _pieces(trail, found.trails, encoder)]
     people: list[Person] = []
-    looks: list[Floats] = []
+    looks: list[tuple[Floats, bool]] = []
     for piece in sorted(pieces, key=presence, reverse=True):
-        look = piece.look
-        likeness = [look @ looks[i] * person.fits.keys().isdisjoint(piece.fits) for i, person in enumerate(people)]
+        look, clear = piece.look, _seen_clearly(piece)
+        likeness = [
+            (look @ theirs - _CLEAR_VIEW * (clear and also_clear)) * person.fits.keys().isdisjoint(piece.fits)
+            for person, (theirs, also_clear) in zip(people, looks, strict=True)
+        ]
         if likeness and max(likeness) >= encoder.same_person:
             best = people[int(np.argmax(likeness))]
             best.fits.update(piece.fits)
             best.embeddings.update(piece.embeddings)
         else:
             people.append(Person(piece.fits, piece.embeddings))
-            looks.append(look)
+            looks.append((look, clear))
     return sorted(people, key=presence, reverse=True)
+
+
+def _seen_clearly(trail: Trail) -> bool:
+    meshes = [trail.fits[frame].mesh for frame in trail.embeddings]
+    return bool(np.mean([face_size(mesh) > 100 and pose_of(mesh).rotation[2, 2] > 0.85 for mesh in meshes]) > 0.6)
 
 
 def _pieces(trail: Trail, trails: list[Trail], encoder: Encoder) -> Iterator[Trail]:

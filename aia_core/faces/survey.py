@@ -16,6 +16,7 @@ MAX_FACES = 12
 """Faces followed at once. The largest are taken first."""
 
 _BLOCK = 12  # Frames held at once: a face found in one of them is followed both ways through the rest.
+_CERTAIN, _RECHECK = 1 - 1e-5, 4  # While the mesh model is this sure, the detectors check it every fourth frame.
 _MERGED, _CLOSE = 0.3, 1.0  # Distances between two faces, in face sizes.
 
 
@@ -83,15 +84,16 @@ def _within(distance: float, found: Fit, frame: int, trails: Iterable[Trail]) ->
     return [trail for trail in near if _apart(found, trail.fits[frame]) < distance]
 
 
-def _next_fit(rgb: Bytes, before: Fit) -> Fit | None:
+def _next_fit(rgb: Bytes, before: Fit, frame: int) -> Fit | None:
     found = fit(rgb, square_around(before.mesh))
     steady = 0.7 < face_size(found.mesh) / face_size(before.mesh) < 1.4 and _apart(found, before) < 0.6
-    return with_eyelids(rgb, found) if steady and confirmed(rgb, found, new=False) else None
+    trusted = min(found.confidence, before.confidence) > _CERTAIN and frame % _RECHECK
+    return with_eyelids(rgb, found) if steady and (trusted or confirmed(rgb, found, new=False)) else None
 
 
 def _advance(live: list[Trail], frame: int, rgb: Bytes, encoder: Encoder) -> None:
     for trail in live:
-        found = _next_fit(rgb, trail.fits[frame - 1]) if frame - 1 in trail.fits else None
+        found = _next_fit(rgb, trail.fits[frame - 1], frame) if frame - 1 in trail.fits else None
         if found is None:
             continue
         trail.fits[frame] = found
@@ -130,7 +132,7 @@ def _search(
         trail = Trail({frame: with_eyelids(rgb, found)})
         for step in (1, -1):
             at = frame
-            while at + step in block and (following := _next_fit(block[at + step], trail.fits[at])):
+            while at + step in block and (following := _next_fit(block[at + step], trail.fits[at], at + step)):
                 at += step
                 if _within(_MERGED, following, at, live):
                     break

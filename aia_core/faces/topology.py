@@ -123,7 +123,10 @@ def _influences(vertices: tuple[int, ...]) -> Floats:
 
 @functools.cache
 def atlas_points() -> Floats:
-    """(468, 2) in -1..1: the face unrolled without folds, and symmetric, so that flipping an atlas mirrors it."""
+    """(468, 2) in -1..1: the face unrolled, and symmetric, so that flipping an atlas mirrors it.
+
+    Only a few slivers at the corners of the mouth and nose fold over. The watermark lives in this layout: keep it.
+    """
     shape = mean_shape()
     behind = np.maximum(shape[:, 2], 0)
     flat = shape[:, :2] * np.column_stack([1 + 0.9 * behind, 1 + 0.3 * behind])

@@ -97,8 +97,10 @@ class VideoFile:
                     end = max(end, (packet.pts + (packet.duration or 0)) * packet.time_base)
             rate = Fraction(stream.guessed_rate or FOLDER_RATE)
             missing = (container.duration or 0) / av.time_base - end
-            # Only Matroska lacks a frame count, and a trimmed MP4 may hold frames that its edit list never reaches.
-            if not shown or missing > (1 / rate / 2 if stored < stream.frames else max(Fraction(1, 4), 2 / rate)):
+            # A frame count alone proves nothing: a trimmed MP4 may list frames that its edit list never reaches.
+            slack = 1 / rate / 2 if stored < stream.frames else max(Fraction(1, 10), 3 / rate / 2)
+            states_length = stream.frames or "matroska" in container.format.name
+            if not shown or (states_length and missing > slack):
                 raise InputError(f"{self.path} is truncated: it ends after {shown} frames, before its stated length")
             depth = stream.format.components[0].bits
             transfer = hdr.TRANSFERS.get(stream.codec_context.color_trc)

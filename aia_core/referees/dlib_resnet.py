@@ -43,7 +43,7 @@ class DlibEncoder:
 
     device: str = "cpu"
     name: str = "dlib"
-    tau: float = 0.92
+    tau: float = 0.93
     same_person: float = 0.93
     size: int = 150
     models: tuple[assets.Asset, ...] = (assets.DLIB_RESNET,)

@@ -92,7 +92,7 @@ def _with_lips(albedo: Tensor, lips: Tensor) -> Tensor:
 
 
 def _for_skin(albedo: Tensor, tone: Tensor, ready: Stage) -> Tensor:
-    """Fit B's contrasts to A's skin. Shine is far lighter and greyer than dark or tanned skin, but not than pale skin."""
+    """Fit B's contrasts to A's skin. Shine stands out far more from dark or tanned skin than from pale skin."""
     level = albedo.clamp_min(0.02).log()
     luma = level.mean(1, keepdim=True)
     own = masked_mean(ready.light.log(), ready.skin + 1e-6)

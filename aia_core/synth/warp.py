@@ -46,7 +46,7 @@ class WarpSynthesizer:
 
 
 def _appearance(track: Track, anchor: Patch, offsets: Floats, wanted_size: float) -> tuple[Tensor, Tensor]:
-    """An anchor's look: an atlas (1, 4, S, S) of its unlit face times the trust in it, then that trust; and its iris."""
+    """An atlas (1, 4, S, S) of the anchor's unlit face times the trust in it, then that trust; and its iris."""
     layers, there = layers_of([anchor], track.device), stage(track, [anchor.frame], [offsets], exact=True)
     # Take the real face back out of the feathered rim, or it would be carried along and blended in twice.
     alone = (layers.rgb - there.under * (1 - layers.face)) / layers.face.clamp_min(0.1)

@@ -10,9 +10,9 @@ from torch.nn import functional
 from aia_core.pixels.filters import blur
 from aia_core.pixels.spectrum import masked_mean
 
-_WORKING_SIZE = 120  # Faces are measured at about this height or a little more.
+_WORKING_SIZE = 110  # Faces are measured at about this height.
 _FINE, _COARSE = 0.8, 2.2  # The two scales at which edges are compared, in working pixels.
-_SLACK = 0.5  # Two sharp faces differ in edge width by about this variance.
+_SLACK = 0.35  # Two sharp faces differ in edge width by about this variance.
 
 
 def blur_of(grey: Tensor, face: Tensor) -> Tensor:
@@ -37,14 +37,16 @@ def blur_of(grey: Tensor, face: Tensor) -> Tensor:
 
 def softened(minted: Tensor, real: Tensor, face: Tensor, size: float) -> Tensor:
     """`minted` (B, 3, H, W), blurred under `face` by as much as `real` is softer than it, direction by direction."""
-    factor = max(1, int(size / _WORKING_SIZE))
-    small = functional.avg_pool2d(torch.cat([rgb_to_grayscale(minted), rgb_to_grayscale(real), face**4], dim=1), factor)
+    factor = max(1, round(size / _WORKING_SIZE))
+    small = functional.avg_pool2d(
+        torch.cat([rgb_to_grayscale(minted), rgb_to_grayscale(real), face.square()], dim=1), factor
+    )
     own, wanted = blur_of(small[:, :2], small[:, 2:]).unbind(1)
     across, diagonal, down, other = (wanted - own.clamp_min(0) - _SLACK).T * factor**2
     mean = (across + diagonal + down + other) / 4
     stretch, shear = (across - down) / 2, (diagonal - other) / 2
     values, axes = torch.linalg.eigh(torch.stack([mean + stretch, shear, shear, mean - stretch], dim=1).view(-1, 2, 2))
-    if values.max() <= 0:
+    if values.max() <= 0.05:
         return minted
     height, width = minted.shape[2:]
     x, y = torch.fft.rfftfreq(width, device=face.device), torch.fft.fftfreq(height, device=face.device)

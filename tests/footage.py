@@ -1,0 +1,73 @@
+"""Small clips for the tests, made from the two samples."""
+
+import functools
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+
+from aia_core import assets, catalogue, gate, steps
+from aia_core.fetch import fetch
+from aia_core.media.clip import open_clip
+from aia_core.media.photo import read_photo
+from aia_core.provenance.consent import Statement
+
+
+@functools.cache
+def sample_frames():
+    return list(open_clip(fetch(assets.SAMPLE_CLIP), frames=24).frames())
+
+
+@functools.cache
+def sample_portrait():
+    return read_photo(fetch(assets.SAMPLE_FACE))
+
+
+def scaled(rgb, side):
+    return cv2.resize(rgb, (side, side), interpolation=cv2.INTER_AREA)
+
+
+def backdrop(width, height, seed=0):
+    """Soft blotches of colour, with no face in them."""
+    blotches = np.random.default_rng(seed).integers(30, 220, (6, 8, 3), np.uint8)
+    return cv2.resize(blotches, (width, height), interpolation=cv2.INTER_CUBIC)
+
+
+def pasted(canvas, picture, x, y):
+    matrix = np.array([[1.0, 0, x], [0, 1, y]])
+    return cv2.warpAffine(picture, matrix, canvas.shape[1::-1], canvas.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+
+
+def write_video(path, frames, *, rate=16, times=None, pixels="rgb24", tags=None, rotation=0, sound=(), codec=None):
+    """Lossless H.264 unless another codec is named. `times` is in ms; `sound` holds (codec, samples at 48 kHz)."""
+    tags = tags or {}
+    with av.open(str(path), "w", options={"movflags": "+faststart"} if path.suffix == ".mp4" else {}) as file:
+        options = {} if codec else {"qp": "0", "preset": "ultrafast"}
+        stream = file.add_stream(codec or ("libx264rgb" if pixels == "rgb24" else "libx264"), rate, options)
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.pix_fmt, tick = pixels, Fraction(1, 1000) if times else 1 / Fraction(rate)
+        stream.codec_context.time_base = tick
+        for name, value in tags.items():
+            setattr(stream.codec_context, name, value)
+        if rotation:
+            stream.set_display_rotation(rotation)
+        tracks = [(file.add_stream(name, 48000, layout="mono"), samples) for name, samples in sound]
+        for index, rgb in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24" if rgb.itemsize == 1 else "rgb48le")
+            matrix = {1: "itu709", 9: "bt2020"}.get(tags.get("colorspace"), "itu601")
+            if pixels.startswith("yuv"):
+                frame = frame.reformat(format=pixels, dst_colorspace=matrix, dst_color_range=tags.get("color_range", 1))
+            frame.pts, frame.time_base = times[index] if times else index, tick
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode(None))
+        for track, samples in tracks:
+            block = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "flt", "mono")
+            block.sample_rate, block.pts = 48000, 0
+            file.mux([*track.encode(block), *track.encode(None)])
+    return path
+
+
+def tracked_frames(folder, frames, subject="largest"):
+    footage = gate.load_clip(write_video(folder / "clip.mp4", frames), Statement("synthetic"))
+    return steps.track(footage, catalogue.tracker("dlib", "cpu"), subject)

@@ -1,0 +1,130 @@
+"""The mesh swapper, the warp synthesizer and the identity and pulse referees, on real weights."""
+
+from dataclasses import replace
+
+import cv2
+import dlib
+import numpy as np
+import pytest
+from footage import sample_frames, sample_portrait, scaled, tracked_frames
+
+from aia_core import assets, steps
+from aia_core.errors import InputError
+from aia_core.faces import landmarks
+from aia_core.faces.mattes import with_masks
+from aia_core.faces.patch import interleaved
+from aia_core.faces.shape import reshaping
+from aia_core.fetch import fetch
+from aia_core.referees.dlib_resnet import DlibEncoder
+from aia_core.referees.pulse import PulseReferee
+from aia_core.swap.mesh import MeshSwapper
+from aia_core.synth.warp import WarpSynthesizer
+
+
+def plate(track, frame):
+    return interleaved(track.sightings[frame].plate.read())
+
+
+def changed_pixels(track, patch):
+    """(H, W) over the whole frame."""
+    changed, (in_frame, in_box) = np.zeros(track.size[::-1], bool), patch.box.shared(*track.size)
+    changed[in_frame] = (patch.rgb != plate(track, patch.frame)).any(2)[in_box]
+    return changed
+
+
+def test_the_encoder_equals_dlib():
+    chips = [scaled(rgb, 150) for rgb in (sample_portrait(), *sample_frames()[:2])]
+    oracle = dlib.face_recognition_model_v1(str(fetch(assets.DLIB_RESNET)))
+    assert np.abs(DlibEncoder().describe(chips) - [oracle.compute_face_descriptor(chip) for chip in chips]).max() < 1e-4
+
+
+def test_every_minted_frame_is_b_and_not_a(minted):
+    assert all(score.margin > 0 for score in minted.scores["identity"].values())
+
+
+def test_an_unswapped_frame_fails_even_at_a_tau_of_zero(minted):
+    real = {3: replace(minted.patches[3].showing(plate(minted.track, 3)), mesh=minted.track.sightings[3].mesh)}
+    ((_, score),) = steps.identity_referee(minted, 0.0).judge(minted.track, real, (), [3])
+    assert score.margin < 0 and "closer to the clip" in score.fault
+
+
+@pytest.mark.parametrize("anchors", [(0, 15), (8,), (2, 5, 9)])
+def test_any_set_of_anchors_carries_the_swap(tracked, identity, anchors):
+    track, swap = tracked.track, MeshSwapper().swap
+    made = WarpSynthesizer().synthesize(track, {frame: swap(track, identity, frame) for frame in anchors}, [1, 7, 14])
+    for patch in made:
+        direct = swap(track, identity, patch.frame).rgb.astype(int)
+        assert np.abs(patch.rgb - direct).mean() < 0.25 * np.abs(plate(track, patch.frame) - direct).mean()
+        assert np.array_equal(patch.rgb[patch.matte == 0], plate(track, patch.frame)[patch.matte == 0])
+
+
+def test_a_mark_painted_on_an_anchor_travels_with_the_skin(minted):
+    def cheek(patch):
+        return tuple(patch.box.local(patch.mesh)[280, :2].astype(int).tolist())
+
+    anchor = minted.anchors[0]
+    painted = anchor.showing(cv2.circle(anchor.rgb, cheek(anchor), 6, (0, 200, 0), -1))
+    (later,) = WarpSynthesizer().synthesize(minted.track, {0: painted}, [15])
+    red, green, _ = later.rgb[cheek(later)[::-1]]
+    assert green > 150 and red < 60
+
+
+def test_the_new_face_takes_the_light_of_the_plate(tmp_path, identity):
+    shade = np.where(np.arange(350) < 165, 0.45, 1.0)[:, None] * (1, 0.9, 0.7)
+    track = tracked_frames(tmp_path, [(sample_frames()[0] * shade).astype(np.uint8)]).track
+    patch = MeshSwapper().swap(track, identity, 0)
+    for vertex in (205, 425):
+        x, y = patch.box.local(patch.mesh)[vertex, :2].astype(int)
+        minted, real = (rgb[y - 6 : y + 6, x - 6 : x + 6].mean((0, 1)) for rgb in (patch.rgb, plate(track, 0)))
+        assert minted == pytest.approx(real, rel=0.2)
+
+
+def test_b_gives_the_proportions_and_a_keeps_the_eyes_and_mouth_as_open_as_they_were(tracked, identity):
+    a, b = tracked.track.shape, identity.shape
+    new = a + reshaping(a, b)
+    rigid = list(landmarks.RIGID)
+    assert np.abs(new - b)[rigid, :2].mean() < 0.4 * np.abs(a - b)[rigid, :2].mean()
+    for upper, lower in landmarks.OPENINGS:
+        gapes = [shape[list(lower), 1] - shape[list(upper), 1] for shape in (a, new)]
+        assert gapes[1] == pytest.approx(gapes[0], abs=0.005)
+
+
+@pytest.mark.parametrize("colour", [(25, 25, 30), (40, 90, 200)])
+def test_an_object_in_front_of_the_cheek_keeps_its_pixels(tmp_path, tracked, identity, colour):
+    frames, covered = [frame.copy() for frame in sample_frames()[:4]], np.zeros((350, 350), np.uint8)
+    x, y = tracked.track.sightings[2].mesh[425, :2].astype(int).tolist()
+    frames[2][cv2.line(covered, (x, y), (x + 40, y + 90), 1, 30) > 0] = colour
+    track = tracked_frames(tmp_path, frames).track
+    changed = changed_pixels(track, MeshSwapper().swap(track, identity, 2))
+    assert changed[covered > 0].mean() < 0.05 and changed.sum() > 8000
+
+
+def test_the_frames_of_glasses_stay(tmp_path, tracked, identity):
+    mesh, rims = tracked.track.sightings[0].mesh, np.zeros((350, 350), np.uint8)
+    left, right = (mesh[list(lower), :2].mean(0).astype(int) for _, lower in landmarks.OPENINGS[:2])
+    for eye in (left, right):
+        cv2.ellipse(rims, eye.tolist(), (27, 22), 0, 0, 180, 1, 2)
+    along = (right - left) / np.linalg.norm(right - left)
+    cv2.line(rims, *((mesh[168, :2] + side * 12 * along).astype(int).tolist() for side in (-1, 1)), 1, 2)
+    track = tracked_frames(tmp_path, [np.where(rims[..., None], np.uint8(50), sample_frames()[0])]).track
+    changed = changed_pixels(track, MeshSwapper().swap(track, identity, 0))
+    assert changed[rims > 0].mean() < 0.25 and changed.sum() > 8000
+
+
+def test_a_mask_cuts_from_the_matte_and_adds_to_it(tracked, identity):
+    mask = np.zeros((350, 350), np.uint8)
+    mask[:, :170] = 255
+    cut = with_masks(tracked.track, [mask], paint=False)
+    assert not changed_pixels(cut, MeshSwapper().swap(cut, identity, 5))[:, :170].any()
+    restored = with_masks(cut, [mask] * 16, paint=True)
+    assert changed_pixels(restored, MeshSwapper().swap(restored, identity, 5))[:, :170].sum() > 3000
+    with pytest.raises(InputError, match="2 masks for 16 frames"):
+        with_masks(cut, [mask] * 2, paint=True)
+
+
+@pytest.mark.parametrize("fault", [None, "flash", "lurch"])
+def test_the_pulse_check_sees_a_pop_at_an_anchor(minted, fault):
+    patch = minted.patches[8]
+    wrong = {"flash": cv2.add(patch.rgb, (14, 14, 14, 0)), "lurch": np.roll(patch.rgb, 5, axis=1), None: patch.rgb}
+    ((_, score),) = PulseReferee().judge(minted.track, {**minted.patches, 8: patch.showing(wrong[fault])}, {8}, [7, 8])
+    assert (score.margin < 0) == bool(fault)
