@@ -1,0 +1,71 @@
+"""A patch from a whole frame that something else made: a painter, another model, another tool."""
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from aia_core.arrays import Bytes, Floats
+from aia_core.errors import InputError
+from aia_core.faces.mesh import confirmed, fit, square_around
+from aia_core.faces.paste import pasted
+from aia_core.faces.patch import Layers, Patch, interleaved
+from aia_core.faces.stage import Stage, plates_of, stage
+from aia_core.faces.track import Sighting, Track
+from aia_core.pixels.convert import from_bytes
+from aia_core.pixels.filters import blur, ramp, resize
+
+_SAME_SHAPE = 0.02  # Models round a picture's sides to multiples of 8 or 16, which bends its shape by about this.
+_CHANGED = 6 / 255, 12 / 255  # Local mean differences: the first is still re-encoding, the second is an edit.
+_COARSE = 48
+_FEATHER = 0.06  # Of the box's side.
+
+
+def fitted(rgb: Bytes, size: tuple[int, int], about: str) -> Bytes:
+    """(H, W, 3) at the clip's width and height. Another size is scaled; another shape would not line up."""
+    height, width = rgb.shape[:2]
+    if (width, height) == size:
+        return rgb
+    if abs(width / height * size[1] / size[0] - 1) > _SAME_SHAPE:
+        raise InputError(f"{about} is {width}×{height} and the clip is {size[0]}×{size[1]}; give the whole frame")
+    return cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if width > size[0] else cv2.INTER_CUBIC)
+
+
+def reshaping_in(seen: Sighting, rgb: Bytes) -> Floats | None:
+    """How the face in a whole frame differs from the real one, in head space. None if it has no face there.
+
+    Both are fitted alike and only their difference is kept, because the track's own mesh has been steadied.
+    """
+    square, picture = square_around(seen.box.local(seen.mesh)), seen.box.cut(rgb)
+    found = fit(picture, square)
+    if not confirmed(picture, found, new=False):
+        return None
+    moved = found.mesh - fit(interleaved(seen.plate.read()), square).mesh
+    return seen.pose.to_head(seen.mesh + moved) - seen.pose.to_head(seen.mesh)
+
+
+def face_from(track: Track, frame: int, rgb: Bytes, offsets: Floats) -> Patch:
+    """The face alone, with the outline that the synthesizers will give the frames beside it."""
+    return pasted(stage(track, [frame], [offsets]), _cut(track, frame, rgb))[0]
+
+
+def changes_from(track: Track, frame: int, rgb: Bytes, offsets: Floats) -> Patch:
+    """The face, and all else that `rgb` changed within the face's box."""
+    ready, picture, plate = stage(track, [frame], [offsets]), _cut(track, frame, rgb), plates_of(track, [frame])
+    matte = _matte(ready, picture, plate[:, :3], plate[:, 3:4])
+    layers = Layers(torch.lerp(plate[:, :3], picture, matte), matte, ready.face, ready.skin)
+    return Patch(frame, track.sightings[frame].box, ready.meshes[0], layers.stored()[0])
+
+
+def _cut(track: Track, frame: int, rgb: Bytes) -> Tensor:
+    return from_bytes([track.sightings[frame].box.cut(rgb).transpose(2, 0, 1)], track.device)
+
+
+def _matte(ready: Stage, picture: Tensor, real: Tensor, visible: Tensor) -> Tensor:
+    """The face and whatever else was changed, fading out before the box ends, and never over an occluder."""
+    difference = blur(resize((picture - real).abs().amax(1, keepdim=True), _COARSE, _COARSE), 1.0)
+    along = np.linspace(0, 1, _COARSE)
+    inset = real.new_tensor(np.minimum(along, 1 - along))
+    changed = ramp(difference, *_CHANGED) * ramp(torch.minimum(inset[:, None], inset), 0.0, _FEATHER)
+    matte = torch.maximum(ready.matte, resize(changed, *real.shape[2:]) * visible)
+    return (matte * 255).round_().div_(255)

@@ -1,0 +1,59 @@
+"""Another tool's swap as a mint, so that the texture passes can repair it and the referees can judge it."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from aia_core import steps
+from aia_core.assets import Asset
+from aia_core.edits.foreign import changes_from, fitted, reshaping_in
+from aia_core.errors import InputError
+from aia_core.faces.patch import Patch
+from aia_core.faces.track import Track
+from aia_core.identity import Identity
+from aia_core.media.clip import Clip
+from aia_core.mint import Mint
+from aia_core.progress import Progress, counted, silent
+from aia_core.provenance import screen
+from aia_core.settings import DEFAULTS
+
+
+@dataclass(frozen=True)
+class Imported:
+    """Both swapper and synthesizer, with every frame ready."""
+
+    patches: Mapping[int, Patch]
+    name: str = "imported"
+    models: tuple[Asset, ...] = ()
+
+    def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
+        return self.patches[frame]
+
+    def synthesize(self, track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> Iterator[Patch]:
+        return (self.patches[frame] for frame in frames)
+
+
+def mint_from_frames(
+    tracked: steps.Tracked, identity: Identity, swap: Clip, seed: int = DEFAULTS.seed, progress: Progress = silent
+) -> Mint:
+    """`swap` is of the clip as it was trimmed, or of its whole file. Only the subject's face is taken from it."""
+    track, clip = tracked.track, tracked.track.clip
+    if swap.length not in (track.length, clip.facts.length):
+        raise InputError(f"the swap has {swap.length} frames and the clip has {track.length}; they must match")
+    screen.check_clip(swap, progress)
+    skipped = 0 if swap.length == track.length else clip.start
+    frames = itertools.islice(swap.frames(), skipped, skipped + track.length)
+    patches = {}
+    for frame, rgb in enumerate(counted(frames, "Importing", track.length, progress)):
+        if seen := track.sightings.get(frame):
+            rgb = fitted(rgb, track.size, "the swap")
+            offsets = reshaping_in(seen, rgb)
+            # A frame in which the other tool broke the face is kept, for the referees to fail.
+            offsets = np.zeros_like(seen.mesh) if offsets is None else offsets
+            patches[frame] = changes_from(track, frame, rgb, offsets)
+    if lacking := track.sightings.keys() - patches.keys():
+        raise InputError(f"the swap cannot be decoded from frame {min(lacking)} on")
+    engine = Imported(patches)
+    return steps.synthesize(steps.anchor(tracked, identity, engine, seed=seed, progress=progress), engine, progress)

@@ -1,0 +1,60 @@
+"""Who is in a clip, from a quick look at a few frames, numbered so that an artist can point at one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from aia_core.arrays import Bytes, Floats
+from aia_core.edits.incoming import write_photo
+from aia_core.errors import InputError
+from aia_core.faces.box import box_around
+from aia_core.faces.encoder import Encoder, chip
+from aia_core.faces.mesh import face_centre, face_size
+from aia_core.faces.portrait import faces_in
+from aia_core.media.clip import Clip, rgb_of
+from aia_core.progress import Progress, counted
+
+_SECONDS_APART = 1
+_MOST_LOOKS = 12
+_REACH = 0.8  # From a face's centre to the edge of its photo, in face sizes.
+
+
+@dataclass(frozen=True)
+class Found:
+    """A person as first seen: in which frame, cut out as a photo, and as an embedding."""
+
+    frame: int
+    photo: Bytes
+    look: Floats
+
+
+def people_in(clip: Clip, encoder: Encoder, progress: Progress) -> list[Found]:
+    """In order of appearance, then from left to right. The order does not depend on who is then tracked."""
+    looks = min(1 + int(clip.length / clip.facts.rate / _SECONDS_APART), _MOST_LOOKS)
+    due = {clip.length * (2 * look + 1) // (2 * looks) for look in range(looks)}
+    people: list[Found] = []
+    for frame, picture in enumerate(counted(clip.pictures(), "Looking for people", clip.length, progress)):
+        if frame not in due:
+            continue
+        rgb, earlier = rgb_of(picture), list(people)  # Two faces in one frame are two people, however alike.
+        for mesh in sorted((face.mesh for face in faces_in(rgb)), key=lambda mesh: face_centre(mesh)[0]):
+            look = encoder.embed([chip(encoder, rgb, mesh)])[0]
+            if match(earlier, look, encoder) is None:
+                box = box_around(face_centre(mesh) + np.array([[-_REACH], [_REACH]]) * face_size(mesh))
+                people.append(Found(frame, box.cut(rgb), look))
+    return people
+
+
+def match(people: Sequence[Found], look: Floats, encoder: Encoder) -> int | None:
+    """The index of the person with this look, if any has it."""
+    likeness = [float(person.look @ look) for person in people]
+    return int(np.argmax(likeness)) if likeness and max(likeness) >= encoder.same_person else None
+
+
+def photo_of(people: Sequence[Found], number: int, folder: Path) -> Path:
+    """Person `number`, counted from 1, as a photo for the tracker to look for."""
+    if not 1 <= number <= len(people):
+        raise InputError(f"person is {number}, but {len(people)} found in this clip; set it to 0 to see who")
+    return write_photo(folder, people[number - 1].photo)

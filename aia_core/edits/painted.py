@@ -1,0 +1,84 @@
+"""An artist's own picture as an anchor."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from aia_core.arrays import Bytes
+from aia_core.assets import Asset
+from aia_core.edits.foreign import face_from, fitted, reshaping_in
+from aia_core.engines import Swapper
+from aia_core.errors import InputError
+from aia_core.faces.patch import Patch
+from aia_core.faces.track import Sighting, Track
+from aia_core.gate import check_consent
+from aia_core.identity import Identity
+from aia_core.mint import Mint, frames_of
+from aia_core.progress import Progress, silent
+from aia_core.provenance import screen
+from aia_core.synth.warp import WarpSynthesizer
+
+
+@dataclass(frozen=True)
+class Painted:
+    """A swapper that has some frames ready. It asks `other` for the rest, or with none, warps them from those."""
+
+    keyframes: Mapping[int, Patch]
+    other: Swapper | None
+
+    @property
+    def name(self) -> str:
+        frames = ", ".join(map(str, sorted(self.keyframes)))
+        return f"{self.other.name + ' and ' if self.other else ''}painted ({frames})"
+
+    @property
+    def models(self) -> tuple[Asset, ...]:
+        return self.other.models if self.other else ()
+
+    def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
+        if frame in self.keyframes:
+            return self.keyframes[frame]
+        if self.other:
+            return self.other.swap(track, identity, frame)
+        return next(WarpSynthesizer().synthesize(track, self.keyframes, [frame]))
+
+
+def sighting_at(track: Track, frame: int) -> Sighting:
+    if not 0 <= frame < track.length:
+        raise InputError(f"frame is {frame}, but the clip has frames 0 to {track.length - 1}")
+    if frame not in track.sightings:
+        raise InputError(f"frame {frame} cannot be an anchor, because the subject is not tracked in it")
+    return track.sightings[frame]
+
+
+def set_anchor(mint: Mint, frame: int, rgb: Bytes, *, carry: bool = False, progress: Progress = silent) -> Mint:
+    """With the whole frame `rgb`, (H, W, 3), as the anchor at `frame`, and the recipe so far replayed around it.
+
+    With `carry`, the other anchors are made from the painted ones too, and so are those that the loop adds.
+    """
+    check_consent(mint)
+    seen, about = sighting_at(mint.track, frame), f"the picture for frame {frame}"
+    screen.check_picture(rgb, about)
+    rgb = fitted(rgb, mint.track.size, about)
+    offsets = reshaping_in(seen, rgb)
+    if offsets is None:
+        raise InputError(f"{about} has no face where the subject's is; paint on that very frame")
+    before = mint.recipe.swapper
+    earlier = before if isinstance(before, Painted) else Painted({}, before)
+    keyframes = {**earlier.keyframes, frame: face_from(mint.track, frame, rgb, offsets)}
+    swapper = Painted(keyframes, None if carry else earlier.other)
+    anchors = [frame] if swapper.other else sorted({frame, *mint.anchors})
+    mint = replace(mint, recipe=replace(mint.recipe, swapper=swapper), exits={}).swapped(anchors, progress)
+    frames = anchors
+    if mint.recipe.synthesizer:
+        frames = sorted({*anchors, *(between for anchor in anchors for between in _beside(mint, anchor))})
+        mint = mint.synthesized(frames, progress)
+    return mint.finished(frames, mint.recipe.finishers, progress).scored(
+        frames, mint.recipe.referees.values(), progress
+    )
+
+
+def _beside(mint: Mint, anchor: int) -> range:
+    """The frames between an anchor's neighbours. One that two segments share has a neighbour in each."""
+    near = [a for segment in mint.segments if anchor in frames_of(segment) for a in mint.anchors_in(segment)]
+    first = max((a for a in near if a < anchor), default=anchor)
+    return range(first + 1, min((a for a in near if a > anchor), default=anchor))

@@ -1,0 +1,66 @@
+"""IFSAnchor and SetAnchor: the two ways to make an anchor."""
+
+from typing import TYPE_CHECKING
+
+from comfy_api.latest import io
+from torch import Tensor
+
+from . import host, views, wires
+from .schema import Node, mint_input, mint_output, pair_inputs, schema, setting
+
+if TYPE_CHECKING:
+    from aia_core.identity import Identity
+    from aia_core.mint import Mint
+    from aia_core.steps import Tracked
+
+
+class IFSAnchor(Node):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return schema(
+            "IFSAnchor",
+            "Starts a mint: swaps the first and last frame of each segment.",
+            [*pair_inputs(), setting("swapper"), setting("window", advanced=True), setting("seed", advanced=True)],
+            [mint_output()],
+        )
+
+    @classmethod
+    def execute(cls, track: "Tracked", identity: "Identity", swapper: str, window: int, seed: int) -> io.NodeOutput:
+        from aia_core import catalogue, steps
+
+        return views.showing(steps.anchor(track, identity, catalogue.swapper(swapper), window, seed, host.progress()))
+
+
+class SetAnchor(Node):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return schema(
+            "SetAnchor",
+            "Uses a picture as the anchor at one frame. Without a picture, it hands out that frame to paint on.",
+            [
+                mint_input(),
+                io.Int.Input("frame", default=0, min=0, max=10**6, tooltip="The frame, from 0 at the trim's start."),
+                io.Boolean.Input(
+                    "carry",
+                    default=False,
+                    tooltip="Make every other anchor from this picture too, so that it carries the whole clip.",
+                ),
+                io.Image.Input("image", optional=True, tooltip="The whole frame, with the new face on it."),
+            ],
+            [
+                mint_output(),
+                io.Image.Output("real", tooltip="The real frame, to paint on or to give to another model."),
+                io.Image.Output("draft", tooltip="The frame as the swapper makes it, to touch up."),
+            ],
+        )
+
+    @classmethod
+    def execute(cls, mint: "Mint", frame: int, carry: bool, image: Tensor | None = None) -> io.NodeOutput:
+        from aia_core.edits.painted import set_anchor
+        from aia_core.output.views import to_paint_on
+
+        real, draft = to_paint_on(mint, frame)
+        if image is not None:
+            picture = wires.picture(image, "image")
+            mint = set_anchor(mint, frame, picture, carry=carry, progress=host.progress())
+        return views.showing(mint, wires.tensor(real)[None], wires.tensor(draft)[None], focus=frame)

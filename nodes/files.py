@@ -1,0 +1,84 @@
+"""Every path that a workflow can name. Workflows come from strangers, so each is held inside ComfyUI's folders."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import folder_paths
+
+from aia_core import assets, fetch
+from aia_core.errors import InputError
+
+SAMPLE_CLIP, SAMPLE_FACE = "(sample clip)", "(sample portrait)"
+_SAMPLES = {SAMPLE_CLIP: assets.SAMPLE_CLIP, SAMPLE_FACE: assets.SAMPLE_FACE}
+
+CLIP_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mxf", ".mts", ".ts", ".mpg", ".gif", ".webp")
+PHOTO_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
+
+
+def share_model_folders() -> None:
+    """Let the core find weights in models/aia, and wherever extra_model_paths.yaml puts `aia`."""
+    folder_paths.add_model_folder_path("aia", os.path.join(folder_paths.models_dir, "aia"))
+    fetch.search_also(*map(Path, folder_paths.get_folder_paths("aia")))
+
+
+def listed(suffixes: tuple[str, ...]) -> list[str]:
+    """The input folder's files of these kinds."""
+    found = Path(folder_paths.get_input_directory()).glob("*")
+    return sorted(file.name for file in found if file.suffix.lower() in suffixes and file.is_file())
+
+
+def source(name: str) -> Path:
+    """The file that a loader's widget names. A sample is downloaded if need be."""
+    if name in _SAMPLES:
+        return fetch.fetch(_SAMPLES[name])
+    relative, folder = folder_paths.annotated_filepath(name)
+    return readable(Path(folder or folder_paths.get_input_directory(), relative))
+
+
+def readable(path: Path) -> Path:
+    """`path` with its links followed, if it is a file in the input, output or temp folder."""
+    found = _within(path, "input", "output", "temp")
+    if not found.is_file():
+        raise InputError(f"{path.name!r} is not on this machine; upload it, or choose another file")
+    return found
+
+
+def sha256(name: str) -> str:
+    return _SAMPLES[name].sha256 if name in _SAMPLES else fetch.sha256_of(source(name))
+
+
+def fingerprint(name: str) -> str:
+    """Changes whenever the file does, without reading it."""
+    try:
+        stat = None if name in _SAMPLES else source(name).stat()
+    except InputError:
+        return "absent"
+    return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}" if stat else name
+
+
+def output_stem(name: str) -> Path:
+    return _within(Path(folder_paths.get_output_directory(), name), "output")
+
+
+def in_output(path: Path) -> dict[str, str]:
+    """A saved file, as the editor asks for it."""
+    relative = path.relative_to(Path(folder_paths.get_output_directory()).resolve())
+    return {"filename": relative.name, "subfolder": relative.parent.as_posix(), "type": "output"}
+
+
+def scratch() -> "tempfile.TemporaryDirectory[str]":
+    """A folder inside ComfyUI's temp folder."""
+    os.makedirs(folder_paths.get_temp_directory(), exist_ok=True)
+    return tempfile.TemporaryDirectory(prefix="aia-", dir=folder_paths.get_temp_directory(), ignore_cleanup_errors=True)
+
+
+def _within(path: Path, *kinds: str) -> Path:
+    folders = {spelling(folder_paths.get_directory_by_type(kind)) for kind in kinds for spelling in _SPELLINGS}
+    # As written first: on Windows, merely resolving a network path would log in to the machine it names.
+    if "\0" in str(path) or any(folders.isdisjoint(map(str, Path(s(path)).parents)) for s in _SPELLINGS):
+        raise InputError(f"{path.name!r} is not inside ComfyUI's {' or '.join(kinds)} folder")
+    return path.resolve()
+
+
+_SPELLINGS = (os.path.abspath, os.path.realpath)

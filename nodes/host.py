@@ -1,0 +1,32 @@
+"""What a running node needs from ComfyUI: progress, cancel, the device, and a line to the editor."""
+
+from typing import Any
+
+from comfy import model_management
+from comfy.utils import ProgressBar
+from comfy_execution.utils import get_executing_context
+from server import PromptServer
+
+from aia_core.progress import Progress
+
+
+def progress() -> Progress:
+    """Drives the running node's progress bar, and raises once the user has cancelled."""
+    bar = ProgressBar(1)
+
+    def report(stage: str, done: int, total: int) -> None:
+        model_management.throw_exception_if_processing_interrupted()  # The bar checks too, but it is throttled.
+        bar.update_absolute(done, max(total, 1))
+
+    return report
+
+
+def device() -> str:
+    return str(model_management.get_torch_device())
+
+
+def tell_editor(event: str, **detail: Any) -> None:
+    """Send an event about the running node to the editor that queued it."""
+    server = PromptServer.instance
+    if server.client_id:
+        server.send_sync(event, {"node": get_executing_context().node_id, **detail}, server.client_id)

@@ -1,0 +1,23 @@
+"""WarpAnchoredSynth."""
+
+from typing import TYPE_CHECKING
+
+from comfy_api.latest import io
+
+from . import host, views
+from .schema import Node, step
+
+if TYPE_CHECKING:
+    from aia_core.mint import Mint
+
+
+class WarpAnchoredSynth(Node):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return step("WarpAnchoredSynth", "Makes the frames between anchors by carrying them along the mesh. No set-up.")
+
+    @classmethod
+    def execute(cls, mint: "Mint") -> io.NodeOutput:
+        from aia_core import catalogue, steps
+
+        return views.showing(steps.synthesize(mint, catalogue.synthesizer("warp"), host.progress()))

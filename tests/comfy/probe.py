@@ -1,0 +1,65 @@
+"""A node pack that only the tests' server loads. It lets them see inside that process."""
+
+import functools
+import sys
+import time
+from pathlib import Path
+
+import folder_paths
+import numpy as np
+from aiohttp import web
+from server import PromptServer
+
+
+@PromptServer.instance.routes.get("/probe/modules")
+async def modules(request):
+    return web.json_response(list(sys.modules))
+
+
+class Probe:
+    FUNCTION, CATEGORY = "run", "probe"
+
+
+class Unsafe(Probe):
+    """Gives pictures a magenta corner, and makes the screen refuse those too. It passes nothing that it did not."""
+
+    RETURN_TYPES = ("IMAGE",)
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {"image": ("IMAGE",)}}
+
+    def run(self, image):
+        _refuse_magenta()
+        image = image.clone()
+        image[:, :24, :24] = image.new_tensor([1, 0, 1])
+        return (image,)
+
+
+@functools.cache
+def _refuse_magenta():
+    from aia_core.provenance import screen
+
+    real = screen.score
+    screen.score = lambda rgb: 0.99 if np.abs(rgb[4, 4] - np.array([255, 0, 255])).max() < 30 else real(rgb)
+
+
+class Keep(Probe):
+    """Asks for any value. A tensor or a video is kept in the output folder, as it came off the wire."""
+
+    RETURN_TYPES, OUTPUT_NODE = (), True
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {"value": ("*",)}}
+
+    def run(self, value):
+        path = Path(folder_paths.get_output_directory(), f"kept_{time.monotonic_ns()}")
+        if hasattr(value, "numpy"):
+            np.save(path := path.with_suffix(".npy"), value.numpy())
+        elif hasattr(value, "save_to"):
+            value.save_to(str(path := path.with_suffix(".mp4")))
+        return {"ui": {"kept": [str(path)]}}
+
+
+NODE_CLASS_MAPPINGS = {"Unsafe": Unsafe, "Keep": Keep}
