@@ -120,7 +120,7 @@ def _credentials_line(found: Credentials | None) -> str:
 
 
 def _watermark_line(finding: Finding) -> str:
-    if not finding.faces:
+    if not finding.tried:
         return "watermark: not found (no face to look in)"
     words = "found" if finding.found else "not found"
     return f"watermark: {words} (score {finding.score:.1f}, threshold {finding.threshold:.1f})"

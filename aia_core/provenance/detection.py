@@ -10,7 +10,7 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -20,7 +20,7 @@ from aia_core.faces import atlas
 from aia_core.faces.box import box_around
 from aia_core.faces.detect import TiledFinder
 from aia_core.faces.encoder import Encoder
-from aia_core.faces.mesh import face_size, fit, square_around, square_of
+from aia_core.faces.mesh import face_size, fit, fit_once, square_around, square_of
 from aia_core.faces.survey import survey
 from aia_core.media.clip import Clip
 from aia_core.pixels.convert import from_floats
@@ -34,6 +34,7 @@ FALSE_ALARM = 5e-7
 _CPU = torch.device("cpu")
 _STRETCH = 96  # Frames judged together. A long clip is read only until the mark is found.
 _LIKELY = 0.2
+_NUDGES = ((0, 0, 1), (0.04, 0, 1), (-0.04, 0, 1), (0, 0.04, 1), (0, -0.04, 1), (0, 0, 1.08), (0, 0, 0.92))
 _READ_FACE = 128  # Pixels. A larger face is shrunk to this first.
 _NEIGHBOURHOOD = 3.0  # Texels over which the face's own colour detail is estimated.
 _NOISE = 0.3  # Levels squared. A patch that a codec has flattened holds no mark either, and must not count for more.
@@ -41,11 +42,11 @@ _NOISE = 0.3  # Levels squared. A patch that a codec has flattened holds no mark
 
 @dataclass(frozen=True)
 class Finding:
-    """The best score of a search, the score that it had to reach, and how many faces it followed."""
+    """A search's best score, the score that it had to reach, and how many scores it tried: 0 if it saw no face."""
 
     score: float
     threshold: float
-    faces: int
+    tried: int
 
     @property
     def found(self) -> bool:
@@ -55,7 +56,15 @@ class Finding:
 def in_picture(rgb: Bytes) -> Finding:
     """Search every face in (H, W, 3) RGB, doubtful ones too: a wrong guess costs only a slightly higher threshold."""
     fits = (fit(rgb, square_of(detection)) for detection in TiledFinder(_LIKELY).find(rgb))
-    return judge([evidence(rgb, found.mesh) for found in fits if found.confidence > _LIKELY])
+    meshes = (mesh for found in fits if found.confidence > _LIKELY for mesh in _refits(rgb, found.mesh))
+    return judge([evidence(rgb, mesh) for mesh in meshes])
+
+
+def _refits(rgb: Bytes, mesh: Floats) -> Iterator[Floats]:
+    """On a turned or half-hidden face the mesh depends on where the model looks. A clip averages that out."""
+    at = square_around(mesh)
+    for right, down, zoom in _NUDGES:
+        yield fit_once(rgb, replace(at, x=at.x + right * at.side, y=at.y + down * at.side, side=at.side * zoom)).mesh
 
 
 def in_clip(clip: Clip, encoder: Encoder, progress: Progress = silent) -> Finding:
@@ -66,7 +75,7 @@ def in_clip(clip: Clip, encoder: Encoder, progress: Progress = silent) -> Findin
         findings.append(judge(faces, FALSE_ALARM / stretches))
         if findings[-1].found:
             break
-    return max(findings, key=lambda finding: (finding.faces > 0, finding.score - finding.threshold))
+    return max(findings, key=lambda finding: (finding.tried > 0, finding.score - finding.threshold))
 
 
 def _stretches(clip: Clip, encoder: Encoder, progress: Progress) -> Iterator[list[Floats]]:
@@ -89,12 +98,11 @@ def judge(faces: Sequence[Floats], false_alarm: float = FALSE_ALARM, key: bytes 
     signs = pattern.signs(key)
     mirrored = signs * (-1.0) ** np.arange(pattern.SIZE)  # A flip negates the odd cosines.
     scores = [float(np.vdot(s, x) / (np.linalg.norm(x) + 1e-20)) for x in candidates for s in (signs, mirrored)]
-    return Finding(max(scores, default=0.0), math.sqrt(2 * math.log(max(len(scores), 1) / false_alarm)), len(faces))
+    return Finding(max(scores, default=0.0), math.sqrt(2 * math.log(max(len(scores), 1) / false_alarm)), len(scores))
 
 
 def evidence(rgb: Bytes, mesh: Floats) -> Floats:
     """(3, SIZE, SIZE): a matched filter's output for each term, with the face's own detail played down."""
-    mesh = fit(rgb, square_around(mesh)).mesh
     box, face = box_around(mesh[:, :2]), face_size(mesh)
     if any(part.stop <= part.start for part in box.shared(rgb.shape[1], rgb.shape[0])[0]):
         return np.zeros_like(pattern.signs())

@@ -90,7 +90,7 @@ def test_it_is_found_in_one_head_after_jpeg_even_mirrored(minted):
     assert detection.in_picture(jpeg(swapped[:, ::-1])).found
     for unmarked in (real, minted.patches[5].rgb):
         finding = detection.in_picture(jpeg(unmarked))
-        assert finding.faces == 1 and not finding.found
+        assert finding.tried and not finding.found
 
 
 def test_sheets_and_reports_carry_it(minted, mint_folder):

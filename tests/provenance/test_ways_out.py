@@ -2,6 +2,7 @@ import datetime
 import json
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -132,3 +133,22 @@ def test_models_are_listed_with_licence_and_presence(tmp_path, monkeypatch, caps
         assert (" present " in lines[asset.name]) == (asset == assets.FACE_MESH)
     monkeypatch.setenv("AIA_SOURCES", "none")
     assert main(["models", "--download"]) == 2
+
+
+def test_further_encoders_are_certified_and_scored_again(short, tmp_path, monkeypatch):
+    real = short.track.encoder
+
+    def turned(name, angle):
+        """Another encoder, as far as crops and scores go."""
+        parts = {key: getattr(real, key) for key in ("same_person", "models", "size", "embed")}
+        return SimpleNamespace(name=name, tau=0.999, square=lambda m: replace(real.square(m), angle=angle), **parts)
+
+    encoders = {"dlib": real, "second": turned("second", 0.3), "third": turned("third", -0.3)}
+    monkeypatch.setattr(catalogue, "encoder", lambda name, device: encoders[name])
+    scored = steps.score_identity(short, further=[encoders["second"]], held_out=encoders["third"])
+    certificate = save(scored, tmp_path / "mint")
+    assert any("by second" in reason for reason in certificate["reasons"])
+    assert verify(tmp_path / "mint").passed
+    certificate["identity"]["held_out"]["scores"][1] -= 0.1
+    (tmp_path / "mint" / "certificate.json").write_text(json.dumps(certificate))
+    assert "identity.held_out.scores disagree with the video at frame 1 " in verify(tmp_path / "mint").lines[-1]
