@@ -24,17 +24,18 @@ def neediest(
 ) -> int | None:
     """The next anchor of a batch that has `chosen` so far, or None if it needs no more. The first is `worst`.
 
-    The scores do not yet show the chosen anchors, so a frame's sag is taken to shrink with its gap to the nearest.
+    Any candidate that fails needs one, since an anchor costs less than a second round. The scores do not yet show the
+    chosen anchors, so to rank the candidates, a frame's sag is taken to shrink with its gap to the nearest anchor.
     """
     if not candidates or not chosen:
         return worst(candidates, scores) if candidates else None
     top = max(score.margin for score in scores.values())
 
-    def expected(frame: int) -> float:
+    def sag(frame: int) -> float:
         before, after = (min(abs(frame - other) for other in others) for others in (anchors, [*anchors, *chosen]))
-        return top + (scores[frame].margin - top) * after / before
+        return (top - scores[frame].margin) * after / before
 
-    return min((frame for frame in candidates if frame in scores and expected(frame) < 0), key=expected, default=None)
+    return max((frame for frame in candidates if frame in scores and scores[frame].margin < 0), key=sag, default=None)
 
 
 def uniform(segment: Segment, budget: int, guard: int) -> list[int]:

@@ -62,7 +62,7 @@ def run(still, identity, monkeypatch):
 
 def test_batch_reaches_what_adaptive_does_with_one_more_pass(run):
     (adaptive, many), (batch, few) = run("adaptive", Drift(6)), run("batch", Drift(6))
-    assert sorted(batch.anchors) == sorted(adaptive.anchors) == [0, 10, 20, 30, 40]
+    assert sorted(adaptive.anchors) == [0, 10, 20, 30, 40] and batch.anchors.keys() >= adaptive.anchors.keys()
     assert batch.exits == {(0, 40): "accepted"}
     assert (len(many), len(few)) == (4, 2)
 

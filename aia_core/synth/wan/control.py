@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,10 +14,10 @@ from aia_core.faces.patch import Patch
 from aia_core.faces.portrait import Portrait
 from aia_core.faces.skeleton import draw_pose
 from aia_core.faces.track import Track
+from aia_core.fetch import digest
 from aia_core.synth.wan.scenes import Scene
 from aia_core.synth.wan.view import View
 
-LICENCE = "as published with the checkpoint; Apache-2.0 for Wan-AI's own"
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Sampler(Protocol):
 
     def sample(self, control: Control, seed: int) -> Bytes:
         """Frames of the same shape as `control.video`."""
+
+
+def checkpoint(name: str, file: Path) -> Asset:
+    """One of a sampler's files, which are the user's choice, for the certificate."""
+    return Asset(name, "Wan VACE", "as published with the file; Apache-2.0 for Wan-AI's own", digest(file))
 
 
 def control_for(

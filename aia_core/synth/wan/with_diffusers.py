@@ -14,10 +14,10 @@ from PIL import Image
 from aia_core.arrays import Bytes
 from aia_core.assets import Asset
 from aia_core.errors import InputError, MissingAssetError
-from aia_core.fetch import allowed_sources, digest
+from aia_core.fetch import allowed_sources
 from aia_core.settings import Settings
 from aia_core.studio.libraries import require
-from aia_core.synth.wan.control import LICENCE, Control
+from aia_core.synth.wan.control import Control, checkpoint
 
 _TOKENS = 512
 
@@ -33,7 +33,7 @@ class DiffusersSampler:
     @property
     def models(self) -> tuple[Asset, ...]:
         files = sorted(self.folder.glob("*/*.safetensors"))
-        return tuple(Asset(f"{file.parent.name}/{file.name}", "Wan VACE", LICENCE, digest(file)) for file in files)
+        return tuple(checkpoint(f"{file.parent.name}/{file.name}", file) for file in files)
 
     @property
     def settings(self) -> dict[str, Any]:
