@@ -124,4 +124,4 @@ def objects(reading: Reading, own: Tensor) -> Tensor:
     # Only a solid patch counts, and from there the mask spreads to the patch's own edge.
     reach = functional.max_pool2d(ramp(solid, 0.45, 0.7) * sharp, (1, 17), 1, (0, 8))
     reach = functional.max_pool2d(reach, (17, 1), 1, (8, 0))
-    return (blur(ramp(odd, 0.8, 1.2) * reach, 1.0) * 2).clamp(max=1)
+    return (blur(ramp(odd, 0.8, 1.2) * reach, 1.2) * 3).clamp(max=1)

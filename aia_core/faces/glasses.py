@@ -9,8 +9,8 @@ from aia_core.faces.litert import Square
 from aia_core.faces.mesh import face_size, square_around
 from aia_core.faces.topology import mirror
 
-_BRIDGE = 168
-_EVIDENCE = 0.025  # Line contrast, relative to the skin.
+_BRIDGE, _NOSE = 168, [197, 196, 236, 198, 49, 2]
+_EVIDENCE = 0.02  # Line contrast, relative to the skin.
 _WORKING_SIZE = 200  # Faces taller than this are shrunk to it to find the lines.
 
 
@@ -52,7 +52,7 @@ def uncovered(rgb: Bytes, mesh: Floats) -> Bytes:
 
 
 def _zone(points: Floats, size: float, shape: tuple[int, ...]) -> Bytes:
-    """1 where frames can be: from the brows to the cheekbones and out to the ears, but not on the eyes or brows."""
+    """1 where frames can be: from the brows to the cheekbones and out to the ears, but not on the eyes, brows or nose."""
 
     def outline(vertices: list[int]) -> list[np.ndarray]:
         return [points[side].round().astype(np.int32) for side in (vertices, mirror()[vertices])]
@@ -60,7 +60,7 @@ def _zone(points: Floats, size: float, shape: tuple[int, ...]) -> Bytes:
     zone = np.zeros(shape, np.uint8)
     cv2.fillConvexPoly(zone, cv2.convexHull(np.vstack(outline([21, 105, 127, 234, 123, 50, 36, 195]))), 1)
     upper, lower = landmarks.LEFT_EYE
-    for vertices, margin in (([*upper, *lower[::-1]], 0.07), (list(landmarks.LEFT_BROW), 0.012)):
+    for vertices, margin in (([*upper, *lower[::-1]], 0.07), (list(landmarks.LEFT_BROW), 0.012), (_NOSE, 0.012)):
         for shape_ in outline(vertices):
             cv2.fillPoly(zone, [shape_], 0)
             cv2.polylines(zone, [shape_], True, 0, max(1, round(margin * size)))

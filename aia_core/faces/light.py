@@ -35,8 +35,11 @@ def markings(fine: Tensor, weight: Tensor) -> Tensor:
     """(1, 3, 64, 64): the part of the fine shading that a batch of frames and both sides of the face share."""
     total = (fine * weight).sum(0, keepdim=True)
     usual = total / (weight.sum(0, keepdim=True) + 1e-4)
-    trust = (weight.mean(0, keepdim=True) * 4).clamp(max=1) + 1e-4
-    return (usual * trust + (usual * trust).flip(3)) / (trust + trust.flip(3))
+    # Where one side is never seen, there is no telling shade from marking: split the difference.
+    usual = torch.lerp(0.6 * usual.flip(3), usual, (weight.mean(0, keepdim=True) * 4).clamp(max=1))
+    other = usual.flip(3)
+    agreed = usual.clamp(other.clamp(max=0), other.clamp(min=0))
+    return torch.lerp(agreed, (usual + other) / 2, _lower_face(fine.device))
 
 
 def _lower_face(device: torch.device) -> Tensor:

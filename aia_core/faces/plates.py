@@ -53,22 +53,26 @@ def sightings_of(
     progress: Progress,
 ) -> dict[int, Sighting]:
     seen = hands.with_hands(itertools.islice(frames, max(fits) + 1), {frame: fit.mesh for frame, fit in fits.items()})
-    cuts = {
-        frame: _cut(rgb, fits[frame], boxes[frame], near, masks)
-        for frame, rgb, near in counted(seen, "Reading the face", len(fits), progress)
-    }
+    cuts, earlier = {}, None
+    for now, later in itertools.pairwise(
+        itertools.chain(counted(seen, "Reading the face", len(fits), progress), [None])
+    ):
+        assert now
+        frame, rgb, near = now
+        neighbour = later if later and (earlier is None or later[0] == frame + 1) else earlier or now
+        cuts[frame], earlier = _cut(rgb, neighbour[1], fits[frame], boxes[frame], near, masks), now
     made = counted(_sightings(list(cuts.values()), device), "Finding what covers it", len(cuts), progress)
     return dict(zip(cuts, made, strict=True))
 
 
-def _cut(rgb: Bytes, fit: Fit, box: Box, near: list[Floats], masks: Sequence[Mask]) -> _Cut:
+def _cut(rgb: Bytes, neighbour: Bytes, fit: Fit, box: Box, near: list[Floats], masks: Sequence[Mask]) -> _Cut:
     in_frame, in_box = box.shared(rgb.shape[1], rgb.shape[0])
     visible = np.zeros((box.height, box.width), np.uint8)
     visible[in_box] = hands.uncovered(near, box)[in_box]
     for mask in masks:
         visible = np.minimum(visible, mask.visible(rgb, fit.mesh, box))
     planes = np.concatenate([box.cut(rgb).transpose(2, 0, 1), visible[None]])
-    return _Cut(fit, box, Spilled(planes), Spilled(flat_tiles(rgb, in_frame)))
+    return _Cut(fit, box, Spilled(planes), Spilled(flat_tiles(rgb, neighbour, in_frame)))
 
 
 def _sightings(cuts: list[_Cut], device: str) -> Iterator[Sighting]:
@@ -94,7 +98,7 @@ def _plate(cut: _Cut, maps: Tensor, spectacled: bool) -> Bytes:
     visible = np.minimum(planes[3], glasses.uncovered(interleaved(planes), cut.mesh)) if spectacled else planes[3]
     covered = inside * (1 - clear)
     # What covers the face's edge goes on beyond it, and must not be bent with the outline.
-    beyond = resize(ramp(blur(resize(covered, 48, 48), 2.0), 0.03, 0.1), *covered.shape[2:]) * (1 - inside)
+    beyond = resize(ramp(blur(resize(covered, 48, 48), 2.5), 0.02, 0.06), *covered.shape[2:]) * (1 - inside)
     seen = from_bytes([visible[None]], str(maps.device)) * (1 - covered - beyond)
     return np.concatenate([planes[:3], to_bytes(torch.cat([seen, seen * skin * inside], dim=1)[0])])
 

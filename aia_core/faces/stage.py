@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from aia_core.arrays import Floats
 from aia_core.faces import atlas, light
@@ -16,7 +17,7 @@ from aia_core.pixels.convert import from_bytes, from_floats
 from aia_core.pixels.filters import blur, ramp, resize
 from aia_core.pixels.raster import interpolate, lookup, pixel_centres, rasterize, sample
 
-_COARSE = 48  # The side of the grid on which smooth fields are worked out.
+_COARSE = 80  # The side of the grid on which smooth fields are worked out.
 
 
 def plates_of(track: Track, frames: Sequence[int]) -> Tensor:
@@ -65,10 +66,13 @@ class Stage:
     face: Tensor
     skin: Tensor
     eyes: Tensor
+    seams: Tensor
 
     def painted(self, albedo: Tensor, iris: Tensor) -> list[Patch]:
         """The patches, given the new face's colour relative to the light, (B, 3, H, W), and its `iris_colour`."""
-        rgb = torch.lerp(with_irises(self.under, self.eyes, iris), albedo * self.light - light.BLACK, self.face)
+        new = albedo * self.light - light.BLACK
+        new = torch.lerp(new, (new.roll(1, 3) + new + new.roll(-1, 3)) / 3, self.seams)  # Or they would show steps.
+        rgb = torch.lerp(with_irises(self.under, self.eyes, iris), new, self.face)
         stored = Layers(rgb, self.matte, self.face, self.skin).stored()
         made = zip(self.frames, self.sightings, self.meshes, stored, strict=True)
         return [Patch(frame, seen.box, mesh, planes, grainless_below=1.0) for frame, seen, mesh, planes in made]
@@ -86,18 +90,12 @@ def stage(track: Track, frames: Sequence[int], offsets: Sequence[Floats], *, exa
     moves = [seen.pose.carry(offset) for seen, offset in zip(sightings, offsets, strict=True)]
     move = from_floats(np.stack(moves), track.device)
     if not exact:
-        free = ramp(blur(resize(visible, _COARSE, _COARSE), 2.0), 0.5, 1.0)
+        free = ramp(blur(resize(visible, _COARSE, _COARSE), _COARSE / 24), 0.5, 1.0)
         at = real[..., :2] / real.new_tensor([width, height]) * 2 - 1
         move = move * lookup(free, at.mT[..., None])[:, 0]
     where, step, inside = correspondence(real + move, real, height, width)
 
-    # Around the face, the scene gives way to the new outline, less and less with distance.
-    coarse = resize(torch.cat([step, inside], dim=1), _COARSE, _COARSE)
-    spread, near = blur(coarse, 1.8).split([2, 1], dim=1)
-    reach = ramp(near, 0.03, 0.45)
-    fields = torch.cat([spread / near.clamp_min(0.01) * reach, ramp(near, 0.015, 0.03), blur(coarse[:, 2:], 0.8)], 1)
-    around, moved, depth = resize(fields, height, width).split([2, 1, 1], dim=1)
-    step = torch.lerp(around, step, inside)
+    step, moved, depth = _giving_way(step, inside)
     matte = (moved * visible * 255).round_().div_(255)
     under = torch.lerp(rgb, sample(rgb, pixel_centres(height, width, rgb.device) + step, "bicubic"), matte)
 
@@ -106,6 +104,31 @@ def stage(track: Track, frames: Sequence[int], offsets: Sequence[Floats], *, exa
     fringe = fringes_of(sightings, track.device)
     small = light.light_on(plates, real, fringe, track.markings), 1 - resize(fringe, light.SIZE, light.SIZE)
     lit, on_skin = lookup(torch.cat(small, dim=1), where).split([3, 1], dim=1)
-    face = face * ramp(depth, 0.55, 0.98) * inside * on_skin * matte
+    face = face * depth * inside * on_skin * matte
+    seams = _seams(where, inside)
     meshes = [seen.mesh + moved_by for seen, moved_by in zip(sightings, move.cpu().numpy(), strict=True)]
-    return Stage(frames, sightings, meshes, under, where, lit, matte, face, skin * face, eyes * matte)
+    return Stage(
+        frames, sightings, meshes, under, where, lit, matte, face, skin * face * (1 - seams), eyes * matte, seams
+    )
+
+
+def _giving_way(step: Tensor, inside: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The face's displacement, carried on smoothly into the scene around it and dying away there.
+
+    Also where anything moves at all, and a ramp that rises from the face's outline inward.
+    """
+    coarse = resize(torch.cat([step, inside], dim=1), _COARSE, _COARSE)
+    spread, near = blur(coarse, _COARSE / 27).split([2, 1], dim=1)
+    own, depth = blur(coarse, _COARSE / 70).split([2, 1], dim=1)
+    within = ramp(depth, 0.55, 0.98)
+    around = spread / near.clamp_min(0.01) * ramp(near, 0.03, 0.45)
+    fields = torch.cat([torch.lerp(around, own / depth.clamp_min(0.5), within), ramp(near, 0.015, 0.03), within], dim=1)
+    step, moved, within = resize(fields, *step.shape[2:]).split([2, 1, 1], dim=1)
+    return step, moved, within
+
+
+def _seams(where: Tensor, inside: Tensor) -> Tensor:
+    """(B, 1, H, W): 1 beside the edges where the nose or a cheek hides other skin, and the atlas position jumps."""
+    across = where[:, :1]
+    jump = (across[..., 2:] - across[..., :-2]).abs_() * inside[..., 2:] * inside[..., :-2]
+    return functional.pad(ramp(jump * where.shape[3], 25.0, 50.0), (1, 1))

@@ -29,7 +29,7 @@ class Sighting:
     `plate` is (5, H, W) over `box`: the real RGB; the visibility, which is 0 where something is in front of the
     face or the frame has ended; and the real face's bare skin.
     `fringe` is a (1, S, S) atlas: 255 where the mesh reaches past the skin, onto hair or the background.
-    `swatches` is (N, 16, 16, 3): flat tiles from the rest of the frame, for its grain.
+    `swatches` is (2, N, 16, 16, 3): flat tiles from the rest of the frame, for its grain, and from its neighbour.
     """
 
     mesh: Floats

@@ -22,8 +22,8 @@ def frequencies(height: int, width: int, device: torch.device) -> Tensor:
 
 def passed(frequency: Tensor, cutoff: float | Tensor) -> Tensor:
     """The top band's gain: a half at the cutoff, and steep, but smooth enough not to ring."""
-    ratio = (frequency / cutoff).clamp(max=2).square()
-    return 1 - torch.exp(-math.log(2) * ratio * ratio * ratio)
+    ratio = (frequency / cutoff).clamp(0.1, 1.4).square()
+    return 1 - torch.exp(-math.log(2) * ratio.square().square() * ratio)
 
 
 def top_band(image: Tensor, cutoffs: list[float]) -> Tensor:

@@ -16,7 +16,8 @@ from aia_core.pixels.raster import pixel_centres, sample
 from aia_core.pixels.spectrum import cutoff_for, masked_mean, top_band
 from aia_core.texture.softness import softened
 
-_MOST_GAIN = 2.0  # On the new face's own top band. More would look sharpened.
+_SKIRT = 0.8  # The split lies this far under the cutoff, so that it moves the whole of the band that is judged.
+_MOST_GAIN = 4.0  # On the new face's own top band. More would look sharpened.
 
 
 @dataclass(frozen=True)
@@ -32,21 +33,29 @@ class BandSplit:
         height, width = plates.shape[2:]
         cutoffs = [cutoff_for(self.cutoff, seen.size) for seen in sightings]
         soft = softened(layers.rgb, plates[:, :3], layers.face, sightings[0].size)
-        grey = torch.cat([rgb_to_grayscale(soft), rgb_to_grayscale(plates[:, :3])], dim=1)
-        own, real = top_band(grey, cutoffs).split(1, dim=1)
-        real_skin = plates[:, 4:]
+        edges = [_SKIRT * cutoff for cutoff in cutoffs]
+        own, real = top_band(torch.cat([rgb_to_grayscale(soft), plates[:, :3]], dim=1), edges).split([1, 3], dim=1)
+        real_skin, real_grey = plates[:, 4:], rgb_to_grayscale(real)
 
         meshes = local_meshes(patches, track.device), local_meshes(sightings, track.device)
         positions = pixel_centres(height, width, plates.device) + correspondence(*meshes, height, width)[1]
         # Whole pixels: interpolating would soften the very band that is being moved.
-        carried = sample(real * _anonymous(real, real_skin), positions, "nearest")
+        carried = sample(real * _anonymous(real_grey, real_skin), positions, "nearest") * layers.skin
 
         # The new face's own band, its wrinkles and stubble, makes up what is left of the real skin's energy.
-        both = real_skin * layers.skin
-        room = masked_mean(real.square() - carried.square(), both).clamp_min(0)
-        gain = (room / masked_mean(own.square(), both).clamp_min(1e-12)).sqrt().clamp(max=_MOST_GAIN)
-        finished = retouched(patches, layers, soft - layers.rgb + layers.skin * (carried + (gain - 1) * own))
-        return [replace(p, grainless_below=min(p.grainless_below, c)) for p, c in zip(finished, cutoffs, strict=True)]
+        adjustable = own * layers.skin
+        parts = rgb_to_grayscale(soft + carried) - adjustable, adjustable, rgb_to_grayscale(plates[:, :3])
+        gain = _gain(*top_band(torch.cat(parts, dim=1), cutoffs).split(1, dim=1), mask=real_skin * layers.skin)
+        finished = retouched(patches, layers, soft - layers.rgb + carried + (gain - 1) * adjustable)
+        return [replace(p, grainless_below=min(p.grainless_below, c)) for p, c in zip(finished, edges, strict=True)]
+
+
+def _gain(fixed: Tensor, adjustable: Tensor, real: Tensor, mask: Tensor) -> Tensor:
+    """(B, 1, 1, 1): the g within bounds for which `fixed + g · adjustable` comes nearest to the energy of `real`."""
+    terms = torch.cat([adjustable.square(), fixed * adjustable, fixed.square() - real.square()], dim=1)
+    square, cross, excess = masked_mean(terms, mask).split(1, dim=1)
+    root = ((cross.square() - square * excess).clamp_min(0).sqrt() - cross) / square.clamp_min(1e-14)
+    return root.clamp(0, _MOST_GAIN)
 
 
 def _anonymous(band: Tensor, skin: Tensor) -> Tensor:

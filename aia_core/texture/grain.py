@@ -15,7 +15,18 @@ from aia_core.faces.track import Track
 from aia_core.pixels.convert import from_bytes
 from aia_core.pixels.spectrum import frequencies, passed
 from aia_core.pixels.tiles import TILE
-from aia_core.texture.grain_model import KNOTS, LEVELS, Grain, at_most, between, measure, root, spectrum_of, variances
+from aia_core.texture.grain_model import (
+    KNOTS,
+    LEVELS,
+    Grain,
+    at_most,
+    between,
+    live,
+    measure,
+    root,
+    spectrum_of,
+    variances,
+)
 
 _FEWEST_TILES = 4
 
@@ -28,10 +39,10 @@ class ReGrain:
         plates, layers = plates_of(track, [patch.frame for patch in patches]), layers_of(patches, track.device)
         fields = []
         for patch, plate, rgb, skin in zip(patches, plates, layers.rgb, layers.skin, strict=True):
-            swatches = track.sightings[patch.frame].swatches.read().transpose(0, 3, 1, 2)
+            swatches = track.sightings[patch.frame].swatches.read().transpose(0, 1, 4, 2, 3)
             real, minted = _skin_tiles(plate[:3], rgb, plate[4:] * skin)
             # A frame with no flat region still shows its grain on the smoothest parts of the real skin.
-            flat = from_bytes([swatches], track.device)[0] if len(swatches) >= _FEWEST_TILES else real
+            flat = live(*from_bytes(list(swatches), track.device)) if swatches.shape[1] >= _FEWEST_TILES else real
             if len(flat):
                 lacking = _lacking(measure(flat), real, minted, patch.grainless_below)
                 fields.append(_field(lacking, rgb, np.random.default_rng([seed, patch.frame])))

@@ -64,11 +64,21 @@ def spectrum_of(tiles: Tensor) -> Tensor:
     return (weights @ (terms @ terms.mT).flatten(1)).view(-1, 3, 3) / len(tiles)
 
 
+def live(tiles: Tensor, later: Tensor) -> Tensor:
+    """Tiles (N, 3, 16, 16) less their texture, wherever the next frame's `later` shows it to be standing still.
+
+    Grain is new in every frame, so a difference keeps it and cancels the rest. Frames that repeat tell nothing.
+    """
+    change = (tiles - later) / 2**0.5 + tiles.mean((2, 3), keepdim=True)
+    still = (variances(change) < 0.8 * variances(tiles)) & (tiles != later).any()
+    return torch.where(still.view(-1, 1, 1, 1), change, tiles)
+
+
 def measure(tiles: Tensor) -> Grain:
     """The grain of flat tiles (N, 3, 16, 16) in 0..1."""
     variance, brightness = variances(tiles) + _QUIET, tiles.mean((1, 2, 3))
     # Grain varies with brightness by a few times at most. A tile far above the quietest ones shows texture.
-    plausible = variance <= 12 * variance.quantile(0.1)
+    plausible = variance <= 12 * variance.quantile(0.25)
     tiles, variance, brightness = tiles[plausible], variance[plausible], brightness[plausible]
     nearness = -0.5 * ((torch.linspace(0, 1, LEVELS, device=tiles.device)[:, None] - brightness) / 0.06) ** 2
     return Grain(spectrum_of(tiles / variance.sqrt().view(-1, 1, 1, 1)), nearness.softmax(1) @ variance)

@@ -1,0 +1,53 @@
+"""What the benchmarks share: their command line, the footage, and table rows."""
+
+import argparse
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from aia_core import catalogue, gate, steps
+from aia_core.identity import Identity
+from aia_core.provenance.consent import Statement
+
+CONSENT = Statement("synthetic")
+
+
+@dataclass
+class Footage:
+    """A folder with `clips/*.mp4` and `faces/*.png`, all of generated people."""
+
+    folder: Path
+    _tracks: dict[tuple[str, int | None], steps.Tracked] = field(default_factory=dict)
+
+    def clip(self, name: str) -> Path:
+        return self.folder / "clips" / f"{name}.mp4"
+
+    def face(self, name: str) -> Path:
+        return self.folder / "faces" / f"{name}.png"
+
+    def names(self, kind: str) -> list[str]:
+        return sorted(file.stem for file in (self.folder / kind).iterdir())
+
+    def identity(self, name: str) -> Identity:
+        return gate.load_identity([self.face(name)], CONSENT)
+
+    def tracked(self, name: str, frames: int | None = None) -> steps.Tracked:
+        if (name, frames) not in self._tracks:
+            clip = gate.load_clip(self.clip(name), CONSENT, frames=frames)
+            self._tracks[name, frames] = steps.track(clip, catalogue.tracker("dlib", "cpu"))
+        return self._tracks[name, frames]
+
+
+def run(description: str | None, parts: Mapping[str, Callable[[Footage], None]]) -> None:
+    """Run the parts of a benchmark that the command line names."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--footage", type=Path, required=True, metavar="DIR")
+    parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)} (default: all)")
+    options = parser.parse_args()
+    footage = Footage(options.footage)
+    for name in options.parts or parts:
+        parts[name](footage)
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
