@@ -21,7 +21,9 @@ _CPU = torch.device("cpu")  # The mesh model runs there, and the pattern is draw
 _TEXELS = 256
 _DRAWN_FACE = 112  # Pixels: three and a half to a cycle of the finest band.
 _MOST_POWER = 2.35  # Mean square change, in levels. With the rounding, that keeps the PSNR above 44 dB.
-_NOMINAL_FACE, _NOMINAL_LEVEL = 180, 64
+_NOMINAL_FACE = 180
+_DARK_AND_LIT = (45, 90)  # The face's mean level, in its brightest channel.
+_IN_THE_DARK = (0.2, 1.0, 0.45)
 
 
 def marked(patch: Patch) -> Patch:
@@ -37,10 +39,11 @@ def marked_face(rgb: Bytes, matte: Bytes, mesh: Floats) -> Bytes:
     if any(part.stop <= part.start for part in in_picture) or not matte[in_picture].any():
         return result
     face, alpha = rgb[in_picture], matte[in_picture]
-    drawn = _drawn(box.local(mesh), box.height, box.width)[in_box]
+    balance = _balance(face_size(mesh), max(cv2.mean(face, alpha)))
+    drawn = cv2.transform(_drawn(box.local(mesh), box.height, box.width)[in_box], balance)
     change = cv2.multiply(drawn, cv2.merge([alpha] * 3), scale=1 / 255, dtype=cv2.CV_32F)
     power = cv2.norm(change, cv2.NORM_L2SQR) / (3 * np.count_nonzero(matte))
-    gain = min(_gain(face_size(mesh), max(cv2.mean(face, alpha))), math.sqrt(_MOST_POWER / max(power, 1e-9)))
+    gain = min(1.0, math.sqrt(_MOST_POWER / max(power, 1e-9)))
     result[in_picture] = cv2.add(face, _rounded(change * gain), dtype=cv2.CV_8U)
     return result
 
@@ -52,9 +55,14 @@ def _rounded(change: Floats) -> Floats:
     return cv2.merge([np.rint(red + 1.5 * (green - whole)), whole, np.rint(blue)])
 
 
-def _gain(face: float, level: float) -> float:
-    """A large face and a dark one show the pattern sooner, and also lose less of it to a codec."""
-    return float(np.clip(_NOMINAL_FACE / face, 0.6, 1.15) * np.clip(level / _NOMINAL_LEVEL, 0.6, 1))
+def _balance(face: float, level: float) -> Floats:
+    """(3, 3): what is done to the pattern's RGB on a face of this height and brightness.
+
+    A large face shows the pattern sooner and loses less of it to a codec, so it gets less. On a dark face, brightness
+    and red would sway a face encoder, so blue carries most of it.
+    """
+    carriers = np.diag([np.interp(level, _DARK_AND_LIT, (share, 1)) for share in _IN_THE_DARK])
+    return (np.linalg.inv(pattern.COLOURS) @ carriers @ pattern.COLOURS).T * np.clip(_NOMINAL_FACE / face, 0.6, 1.15)
 
 
 def _as_it_will_be_found(rgb: Bytes, mesh: Floats) -> Floats:

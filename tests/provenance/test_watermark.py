@@ -93,6 +93,12 @@ def test_it_is_found_in_one_head_after_jpeg_even_mirrored(minted):
         assert finding.tried and not finding.found
 
 
+def test_it_is_found_on_a_dark_face(minted):
+    patch = minted.patches[5]
+    dark = marked_face(patch.rgb // 4, patch.matte, patch.box.local(patch.mesh))
+    assert detection.in_picture(jpeg(dark)).found
+
+
 def test_sheets_and_reports_carry_it(minted, mint_folder):
     assert detection.in_picture(preview.sheet(minted)).found
     assert detection.in_picture(np.array(Image.open(mint_folder / "report.png"))).found
