@@ -69,7 +69,7 @@ export class Timeline {
     const limits = identity ? [limit] : [limit, -limit];
     const values = [...scores, ...source, ...limits].filter((value) => value !== null);
     const [least, most] = [Math.min, Math.max].map((pick) => values.reduce((a, b) => pick(a, b)));
-    const y = (value) => top + 12 + ((tall - 18) * (most - value)) / (most - least || 1);
+    const y = (value) => top + 17 + ((tall - 21) * (most - value)) / (most - least || 1);
     // Each run opens with a step of no length, so that a lone frame shows as a dot.
     const trace = (curve) =>
       curve.map((v, f) => (v === null ? "" : `${curve[f - 1] == null ? "M" : "L"}${this.#x(f)} ${y(v)}h0`)).join("");
@@ -80,7 +80,7 @@ export class Timeline {
       ...limits.map((value) => svg("path", { class: "limit", d: `M${LEFT} ${y(value)}H${this.width - RIGHT}` })),
       svg("path", { class: "curve source", d: trace(source) }),
       svg("path", { class: `curve ${channel}`, d: trace(scores) }),
-      svg("text", { class: channel, x: LEFT + 6, y: top + 8 }, title),
+      svg("text", { class: channel, x: LEFT + 6, y: top + 11 }, title),
       svg("text", { class: "limit", x: this.width - RIGHT - 6, y: y(limit) - 3, "text-anchor": "end" }, name),
       scale(least),
       scale(most),

@@ -6,7 +6,7 @@ import { Picture } from "./picture.js";
 import { Timeline } from "./timeline.js";
 
 const WITH_TIMELINE = ["IdentityScore", "SpectralGate", "AIALoop"];
-const HEIGHTS = { IdentityScore: 430, SpectralGate: 430, AIALoop: 500, PoseExtract: 300, SaveMint: 130 };
+const HEIGHTS = { IdentityScore: 430, SpectralGate: 430, AIALoop: 500, PoseExtract: 300, SaveMint: 120 };
 
 const fileAddress = (file) => api.apiURL(`/view?${new URLSearchParams(file)}`);
 
@@ -27,6 +27,7 @@ export class Viewer {
     this.element = el("div", { className: "aia" }, this.warning, this.words, this.body);
     const height = HEIGHTS[node.comfyClass] ?? 240;
     const options = { serialize: false, hideOnZoom: false, getMinHeight: () => height };
+    if (node.comfyClass === "SaveMint") options.getMaxHeight = () => height; // Its video gets the rest.
     node.addDOMWidget("preview", "aia", this.element, options).serialize = false;
     // Without this the graph would stop zooming whenever the pointer is over a preview.
     this.element.addEventListener("wheel", (event) => {

@@ -1,14 +1,15 @@
-from pathlib import Path
-
 import pytest
 from editor import NoBrowserError, editing
-from host import running
+from host import PROBE, running
+
+# The front end logs these without the pack too: absent user files, and its default graph's blocked look-up of models.
+_HOSTS_OWN = ("/api/userdata", "/user.css", "missingModelDownload", "graph accessed before initialization")
 
 
 @pytest.fixture(scope="session")
 def booted(tmp_path_factory):
     """The one server, and the modules that it had loaded before any job."""
-    with running(tmp_path_factory.mktemp("comfyui"), Path(__file__).with_name("probe.py")) as host:
+    with running(tmp_path_factory.mktemp("comfyui"), PROBE) as host:
         host.nodes()
         yield host, set(host.get("/probe/modules").json())
 
@@ -29,7 +30,8 @@ def browser(host):
 
 @pytest.fixture
 def editor(browser):
-    """The page. Whatever it logs during a test is ours to answer for, but for the host's look-ups of user files."""
-    browser.errors.clear()
+    """The page. Any error that it has logged by the end of a test is ours, unless it is one of the host's own."""
     yield browser
-    assert not [error for error in browser.errors if "/api/userdata" not in error]
+    ours = [error for error in browser.errors if not any(known in error for known in _HOSTS_OWN)]
+    browser.errors.clear()
+    assert not ours

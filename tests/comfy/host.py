@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -19,7 +20,8 @@ from aia_core.assets import Archive
 from aia_core.fetch import cache_folder, fetch_archive
 
 PACK = Path(__file__).resolve().parents[2]
-PATIENCE = 600  # Seconds. Only there so that a hang ends.
+PROBE = Path(__file__).with_name("probe.py")
+PATIENCE = 300  # Seconds. Only there so that a hang ends.
 FRAMES = 10  # Of the sample: enough for one anchor between the guard windows of its ends.
 
 # ComfyUI is not on the package index, but this third party's source archive holds version 0.30.0 of it.
@@ -113,6 +115,14 @@ class Host:
     def run(self, prompt):
         return self.result(self.queue(prompt))
 
+    def consenting(self, prompt):
+        """Run, and if a loader stops to say which hash it needs consent for, give it that and run again."""
+        run = self.run(prompt)
+        if asked := re.search(r"SHA-256 is (\w+)", run.error or ""):
+            prompt[run.event("execution_error")["node_id"]]["inputs"]["consent_sha256"] = asked[1]
+            return self.run(prompt)
+        return run
+
     def forget(self):
         """Empty the cache. The worker does so after a job, so it is given a trivial one."""
         self.post("/free", free_memory=True)
@@ -188,3 +198,7 @@ def up_to(kind, prompt):
     """The same prompt, asking only for one node's first output."""
     kept = {node: spec for node, spec in prompt.items() if spec["class_type"] != "SaveMint"}
     return kept | {"keep": call("Keep", value=wire(prompt, kind))}
+
+
+def timeless(certificate):
+    return certificate | {"cost": certificate["cost"] | {"seconds": None}}

@@ -3,16 +3,12 @@
 import json
 
 import pytest
-from host import FRAMES, PACK, draft, up_to, wait_for, workflow
+from host import FRAMES, PACK, draft, timeless, up_to, wait_for, workflow
 
 from aia_core.cli.main import main
 from aia_core.settings import DEFAULTS
 
 BEFORE_SCORING = {"LoadClip", "LoadIdentity", "PoseExtract", "IFSAnchor", "WarpAnchoredSynth", "ReGrain"}
-
-
-def timeless(certificate):
-    return certificate | {"cost": certificate["cost"] | {"seconds": None}}
 
 
 def test_the_graph_and_the_command_line_give_one_certificate(host, sample_clip, sample_face, tmp_path):
