@@ -22,13 +22,13 @@ def worst(candidates: list[int], scores: Mapping[int, Score]) -> int:
 def neediest(
     candidates: list[int], scores: Mapping[int, Score], anchors: Collection[int], chosen: Collection[int]
 ) -> int | None:
-    """The next anchor of a batch that has `chosen` so far, or None if it needs no more. The first is `worst`.
+    """The next anchor of a batch that has `chosen` so far, or None if it needs no more.
 
-    Any candidate that fails needs one, since an anchor costs less than a second round. The scores do not yet show the
-    chosen anchors, so to rank the candidates, a frame's sag is taken to shrink with its gap to the nearest anchor.
+    Any candidate that fails needs one, since an anchor costs less than a second round, and none that passes does.
+    The scores do not yet show the chosen anchors, so a frame's sag is taken to shrink with its gap to the nearest.
     """
-    if not candidates or not chosen:
-        return worst(candidates, scores) if candidates else None
+    if candidates and not chosen and scores.keys().isdisjoint(candidates):  # The pulse scores only anchors.
+        return worst(candidates, scores)
     top = max(score.margin for score in scores.values())
 
     def sag(frame: int) -> float:

@@ -129,7 +129,7 @@ class Settings:
     budget: int = 8
     guard: int = 3
     epsilon: float = 0.5
-    cutoff: float = 50.0
+    cutoff: float = 40.0
     window: int = 81
     placement: str = "adaptive"
     regenerate: str = "span"

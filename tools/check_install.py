@@ -1,6 +1,6 @@
 """Install the pack beside onnxruntime-gpu and an OpenCV, in scratch environments, and see that both survive.
 
-    python tools/check_install.py [--opencv opencv-python ...]
+    python tools/check_install.py [--hosts "opencv-python numpy<2" ...] [--requirements FILE]
 
 It downloads about 1 GB. torch is borrowed, read-only, from the environment that runs it.
 """
@@ -14,7 +14,8 @@ import tempfile
 import venv
 from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+PACK = Path(__file__).parents[1]
+HOSTS = ("opencv-contrib-python", "opencv-python<4.12 numpy<2")
 BORROWED = ("torch", "torch-*", "torchgen", "functorch", "nvidia*", "triton*", "cuda*")
 PROBE = """
 import json, re, cv2, numpy, onnxruntime
@@ -42,29 +43,28 @@ def scratch_python(folder: Path) -> str:
     return str(builder.ensure_directories(folder).env_exe)
 
 
-def changes(opencv: str) -> list[str]:
+def changes(host: str, requirements: Path) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         python = scratch_python(Path(folder))
 
-        def after_installing(*packages: str) -> dict[str, object]:
-            subprocess.run([python, "-m", "pip", "install", "--quiet", "--no-compile", *packages], check=True)
-            return dict(json.loads(subprocess.check_output([python, "-c", PROBE])))
-
-        before = after_installing("onnxruntime-gpu", opencv)
-        after = after_installing("--requirement", str(ROOT / "requirements.txt"), "onnx")
+        pip = [python, "-m", "pip", "install", "--quiet", "--no-compile"]
+        subprocess.run([*pip, "onnxruntime-gpu", *host.split()], check=True)
+        before = json.loads(subprocess.check_output([python, "-c", PROBE]))
+        subprocess.run([*pip, "--requirement", str(requirements)], check=True)
+        subprocess.run([python, str(PACK / "install.py")], check=True)
+        after = json.loads(subprocess.check_output([python, "-c", PROBE]))
     assert "CUDAExecutionProvider" in str(before), "the scratch environment did not get a GPU build"
     return [f"{key} went from {before[key]} to {after[key]}" for key in before if before[key] != after[key]]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument(
-        "--opencv", nargs="+", default=["opencv-python-headless", "opencv-python", "opencv-contrib-python"]
-    )
-    status = 0
-    for opencv in parser.parse_args().opencv:
-        changed = changes(opencv)
-        print(f"onnxruntime-gpu and {opencv}: {'; '.join(changed) or 'unchanged'}", flush=True)
+    parser.add_argument("--hosts", nargs="+", default=HOSTS, help="what each environment has beforehand")
+    parser.add_argument("--requirements", type=Path, default=PACK / "requirements.txt")
+    options, status = parser.parse_args(), 0
+    for host in options.hosts:
+        changed = changes(host, options.requirements)
+        print(f"onnxruntime-gpu {host}: {'; '.join(changed) or 'unchanged'}", flush=True)
         status |= bool(changed)
     return status
 

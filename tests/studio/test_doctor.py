@@ -3,11 +3,11 @@
 import sys
 
 from aia_core import assets, checkup, fetch
-from aia_core.cli import doctor
+from aia_core.cli.main import main
 
 
 def test_a_sound_installation_passes_and_names_its_provider_and_files(models, capsys):
-    assert doctor.run(None) == 0
+    assert main(["doctor"]) == 0
     report = capsys.readouterr().out
     assert "running on C" in report and f"{models / 'insightface' / 'inswapper_128.onnx'}, which is not" in report
 
@@ -29,8 +29,8 @@ def test_builds_that_overwrite_each_other_are_a_problem(monkeypatch):
 def test_a_damaged_model_fails_and_a_missing_extra_does_not(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(fetch, "model_folders", lambda: [tmp_path])
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    assert doctor.run(None) == 0
+    assert main(["doctor"]) == 0
     assert "absent  onnxruntime: not installed" in capsys.readouterr().out
     (tmp_path / assets.FACE_MESH.name).write_bytes(b"half")
-    assert doctor.run(None) == 1
+    assert main(["doctor"]) == 1
     assert "fix: delete it" in capsys.readouterr().out

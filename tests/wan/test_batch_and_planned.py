@@ -81,6 +81,11 @@ def test_batch_replaces_a_bad_anchor_within_the_round(run):
     assert 20 not in mint.anchors and mint.exits == {(0, 40): "accepted"} and len(requests) == 2
 
 
+def test_batch_pays_for_no_pass_when_no_failing_frame_will_take_an_anchor(run):
+    mint, requests = run("batch", Drift(19, bad=(20,)))
+    assert mint.exits == {(0, 40): "exhausted"} and len(requests) == 1
+
+
 def test_batch_undoes_only_the_span_that_got_worse(run):
     mint, _ = run("batch", Drift(8, harmful=(10,)), start=[20], budget=5)
     assert [(turn.frame, turn.outcome) for turn in mint.history] == [(10, "reverted"), (30, "installed")]

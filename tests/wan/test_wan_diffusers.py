@@ -58,10 +58,14 @@ def test_the_command_mints_with_every_studio_default(mint_with_wan, tiny_wan, tm
     assert None not in certificate["identity"]["scores"] and certificate["cost"]["frames_synthesized"] >= 5
     assert certificate["settings"]["loop"]["placement"] == "planned"
     hashes = {model["name"]: model["sha256"] for model in certificate["models"]}
-    for asset in (assets.SCRFD, assets.ARCFACE, assets.INSWAPPER, assets.XSEG, assets.BISENET, assets.DWPOSE):
+    for asset in set(assets.STUDIO) - {assets.AURAFACE, assets.HYPERSWAP}:
         assert hashes[asset.name] == sha256_of(locate(asset))
     weights = "transformer/diffusion_pytorch_model.safetensors"
     assert hashes[weights] == sha256_of(tiny_wan / weights)
+    assert certificate["settings"]["engine_settings"].items() >= {"crop": 32, "steps": 1, "body": True}.items()
+    encoders = (certificate["identity"], *certificate["identity"]["further"], certificate["identity"]["held_out"])
+    assert [block["encoder"] for block in encoders] == ["arcface", "sface", "dlib"]
+    assert main(["verify", str(tmp_path / "mint")]) == 0
 
 
 @pytest.mark.parametrize(
