@@ -7,8 +7,9 @@ import dlib
 import numpy as np
 import pytest
 from footage import sample_frames, sample_portrait, scaled, tracked_frames
+from PIL import Image
 
-from aia_core import assets, steps
+from aia_core import assets, gate, steps
 from aia_core.errors import InputError
 from aia_core.faces import landmarks
 from aia_core.faces.mattes import with_masks
@@ -128,3 +129,14 @@ def test_the_pulse_check_sees_a_pop_at_an_anchor(minted, fault):
     wrong = {"flash": cv2.add(patch.rgb, (14, 14, 14, 0)), "lurch": np.roll(patch.rgb, 5, axis=1), None: patch.rgb}
     ((_, score),) = PulseReferee().judge(minted.track, {**minted.patches, 8: patch.showing(wrong[fault])}, {8}, [7, 8])
     assert (score.margin < 0) == bool(fault)
+
+
+def test_of_several_photos_the_one_nearest_in_pose_counts_most(tracked, identity, tmp_path, consent):
+    Image.fromarray(sample_frames()[0]).save(tmp_path / "same.png")
+    Image.fromarray(sample_frames()[0][:, ::-1]).save(tmp_path / "mirrored.png")
+    same, mirrored = (gate.load_identity([tmp_path / name], consent).portraits for name in ("same.png", "mirrored.png"))
+    near, far, both = (
+        MeshSwapper().swap(tracked.track, replace(identity, portraits=portraits), 0).rgb.astype(int)
+        for portraits in (same, mirrored, mirrored + same)
+    )
+    assert 0 < np.abs(both - near).mean() < np.abs(both - far).mean()

@@ -30,6 +30,11 @@ def test_the_mesh_follows_a_fast_reversal_without_lag(tmp_path):
     assert np.ptp(found - path) < 2.5
 
 
+def test_a_repeated_frame_repeats_its_mesh(tmp_path):
+    seen = tracked_frames(tmp_path, [sample_frames()[frame] for frame in (0, 2, 2, 4, 6)]).track.sightings
+    assert np.array_equal(seen[1].mesh, seen[2].mesh) and not np.array_equal(seen[2].mesh, seen[3].mesh)
+
+
 def test_a_small_face_in_a_large_frame_is_found(tmp_path):
     track = tracked_frames(tmp_path, [pasted(backdrop(1280, 720), head(i, 80), 1000, 130) for i in range(3)]).track
     assert len(track.sightings) == 3

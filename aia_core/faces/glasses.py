@@ -52,7 +52,7 @@ def uncovered(rgb: Bytes, mesh: Floats) -> Bytes:
 
 
 def _zone(points: Floats, size: float, shape: tuple[int, ...]) -> Bytes:
-    """1 where frames can be: from the brows to the cheekbones and out to the ears, but not on the eyes, brows or nose."""
+    """1 where frames can be: from brows to cheekbones and out to the ears, but not on the eyes, brows or nose."""
 
     def outline(vertices: list[int]) -> list[np.ndarray]:
         return [points[side].round().astype(np.int32) for side in (vertices, mirror()[vertices])]

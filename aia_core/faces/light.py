@@ -52,5 +52,7 @@ def light_on(plates: Tensor, meshes: Tensor, fringe: Tensor, own: Tensor | None 
     own = markings(fine, weight) if own is None else own
     own = torch.lerp(_DEEPEST * torch.tanh(own / _DEEPEST), own, _lower_face(own.device))
     # Toward the rim even the markings count as light, so that the new face meets the real skin in its own tone.
-    own = own * ramp(atlas.regions(plates.device, SIZE).inset, 0.02, 0.14)
+    # The sides of the cheeks darken as they turn away, which is the light's doing too.
+    inset, across = atlas.regions(plates.device, SIZE).inset, torch.linspace(-1, 1, SIZE, device=plates.device).abs()
+    own = own * ramp(inset, 0.02, 0.14) * ramp(across, 0.72, 0.48)
     return torch.exp(broad + weighted_blur(fine - own, weight, _FINE / 2, prior=0.1))

@@ -24,6 +24,7 @@ class Fit:
 
     mesh: Floats
     confidence: float
+    thumbnail: Bytes | None = None
 
 
 def face_size(mesh: Floats) -> float:

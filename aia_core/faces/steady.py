@@ -12,10 +12,12 @@ def steadied(meshes: Floats) -> Floats:
     """(N, 468, 3) consecutive meshes, each drawn toward the midpoint of its neighbours.
 
     The filter is symmetric, so it has no lag, and it leaves steady motion, blinks and sudden moves as they are.
+    Meshes that repeat count once, and stay equal.
     """
-    result = meshes.copy()
-    jitter = _JITTER * np.array([face_size(mesh) for mesh in meshes[1:-1]], np.float32).reshape(-1, 1, 1)
+    new = np.concatenate([[True], (meshes[1:] != meshes[:-1]).any((1, 2))])
+    result = meshes[new]
+    jitter = _JITTER * np.array([face_size(mesh) for mesh in result[1:-1]], np.float32).reshape(-1, 1, 1)
     for _ in range(3):
         pull = (result[:-2] + result[2:]) / 2 - result[1:-1]
         result[1:-1] += 0.5 * pull / (1 + np.sum(pull[..., :2] ** 2, axis=2, keepdims=True) / jitter**2)
-    return result
+    return result[new.cumsum() - 1]

@@ -1,8 +1,9 @@
 """Follow every face in a clip, in one pass and a few frames at a time. `subject` then says which of them is whom."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import cv2
 import numpy as np
 
 from aia_core.arrays import Bytes, Floats
@@ -17,6 +18,7 @@ MAX_FACES = 12
 
 _BLOCK = 12  # Frames held at once: a face found in one of them is followed both ways through the rest.
 _CERTAIN, _RECHECK = 1 - 1e-5, 4  # While the mesh model is this sure, the detectors check it every fourth frame.
+_THUMBNAIL, _AT_REST = 28, 4  # A face is at rest while no cell of a picture this small changes by more levels.
 _MERGED, _CLOSE = 0.3, 1.0  # Distances between two faces, in face sizes.
 
 
@@ -85,10 +87,19 @@ def _within(distance: float, found: Fit, frame: int, trails: Iterable[Trail]) ->
 
 
 def _next_fit(rgb: Bytes, before: Fit, frame: int) -> Fit | None:
-    found = fit(rgb, square_around(before.mesh))
+    square = square_around(before.mesh)
+    # A repeated frame, or a face at rest, keeps its mesh: any change in it would be the model's own jitter.
+    if before.thumbnail is not None and cv2.absdiff(before.thumbnail, square.cut(rgb, _THUMBNAIL)).max() <= _AT_REST:
+        return before
+    found = fit(rgb, square)
     steady = 0.7 < face_size(found.mesh) / face_size(before.mesh) < 1.4 and _apart(found, before) < 0.6
     trusted = min(found.confidence, before.confidence) > _CERTAIN and frame % _RECHECK
-    return with_eyelids(rgb, found) if steady and (trusted or confirmed(rgb, found, new=False)) else None
+    return _finished(rgb, found) if steady and (trusted or confirmed(rgb, found, new=False)) else None
+
+
+def _finished(rgb: Bytes, found: Fit) -> Fit:
+    found = with_eyelids(rgb, found)
+    return replace(found, thumbnail=square_around(found.mesh).cut(rgb, _THUMBNAIL))
 
 
 def _advance(live: list[Trail], frame: int, rgb: Bytes, encoder: Encoder) -> None:
@@ -129,7 +140,7 @@ def _search(
             continue
         if _within(_MERGED, found, frame, live):
             continue
-        trail = Trail({frame: with_eyelids(rgb, found)})
+        trail = Trail({frame: _finished(rgb, found)})
         for step in (1, -1):
             at = frame
             while at + step in block and (following := _next_fit(block[at + step], trail.fits[at], at + step)):

@@ -19,8 +19,8 @@ from aia_core.faces.stage import Stage, stage
 from aia_core.faces.track import Sighting, Track
 from aia_core.identity import Identity
 from aia_core.pixels.convert import from_bytes, from_floats
-from aia_core.pixels.filters import blur, ramp, resize
-from aia_core.pixels.raster import lookup
+from aia_core.pixels.filters import blur, ramp, resize, weighted_blur
+from aia_core.pixels.raster import lookup, pixel_centres
 from aia_core.pixels.spectrum import masked_mean
 
 _LIPS = (1.02, 0.86, 0.93)  # The palest that lips are drawn, relative to the skin, in R, G and B.
@@ -78,11 +78,19 @@ def _unlit(portrait: Portrait, wanted_size: float, device: str) -> _Unlit:
     lit = resize(lit, size, size)
     albedo = (seen[:, :3] + light.BLACK) / lit
     trust *= resize(1 - clutter.strands(resize(albedo, 2 * clutter.SIZE, 2 * clutter.SIZE)), size, size)
-    albedo = _with_lips(atlas.completed(albedo, trust), masks.lips)
+    albedo = _with_lips(_evened(atlas.completed(albedo, trust)), masks.lips)
     # Far from anything that was seen, plain skin is the best guess.
     known = resize(ramp(blur(resize(torch.maximum(trust, trust.flip(3)), 48, 48), 2.5), 0.0, 0.6), size, size)
     iris = iris_in_photo(seen[:, :3], masks.eyes)
     return _Unlit(1 + (albedo - 1) * known, trust, masked_mean(lit.log(), masks.skin), iris)
+
+
+def _evened(albedo: Tensor) -> Tensor:
+    """Without broad shade on the outer cheeks. A photo sees them edge-on; a turned head would show a smudge."""
+    x, y = (pixel_centres(48, 48, albedo.device) / 24 - 1).split(1, dim=1)
+    cheeks = ramp(x.abs(), 0.3, 0.55) * ramp(y, -0.25, -0.05) * ramp(y, 0.55, 0.25)
+    shade = weighted_blur(resize(albedo, 48, 48), atlas.regions(albedo.device, 48).skin + 1e-4, 1.3)
+    return albedo / resize(1 + (shade - 1) * cheeks, *albedo.shape[2:])
 
 
 def _with_lips(albedo: Tensor, lips: Tensor) -> Tensor:

@@ -45,13 +45,14 @@ class BandSplit:
         # The new face's own band, its wrinkles and stubble, makes up what is left of the real skin's energy.
         adjustable = own * layers.skin
         parts = rgb_to_grayscale(soft + carried) - adjustable, adjustable, rgb_to_grayscale(plates[:, :3])
-        gain = _gain(*top_band(torch.cat(parts, dim=1), cutoffs).split(1, dim=1), mask=real_skin * layers.skin)
+        gain = _gain(top_band(torch.cat(parts, dim=1), cutoffs), real_skin * layers.skin)
         finished = retouched(patches, layers, soft - layers.rgb + carried + (gain - 1) * adjustable)
         return [replace(p, grainless_below=min(p.grainless_below, c)) for p, c in zip(finished, edges, strict=True)]
 
 
-def _gain(fixed: Tensor, adjustable: Tensor, real: Tensor, mask: Tensor) -> Tensor:
+def _gain(bands: Tensor, mask: Tensor) -> Tensor:
     """(B, 1, 1, 1): the g within bounds for which `fixed + g · adjustable` comes nearest to the energy of `real`."""
+    fixed, adjustable, real = bands.split(1, dim=1)
     terms = torch.cat([adjustable.square(), fixed * adjustable, fixed.square() - real.square()], dim=1)
     square, cross, excess = masked_mean(terms, mask).split(1, dim=1)
     root = ((cross.square() - square * excess).clamp_min(0).sqrt() - cross) / square.clamp_min(1e-14)
