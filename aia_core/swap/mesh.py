@@ -58,7 +58,9 @@ def _combined(identity: Identity, seen: Sighting, device: str) -> _Unlit:
         return views[0]
     albedos, trusts, tones, irises = (torch.cat([getattr(view, name) for view in views]) for name in vars(views[0]))
     weights = (trusts + 1e-3) * shares
-    summed = (part.sum(0, keepdim=True) for part in (albedos * weights, weights, tones * shares, irises * shares))
+    summed = (
+        part.sum(0, keepdim=True) for part in (albedos * weights, weights, tones * shares, irises * shares[..., 0])
+    )
     albedo, trust, tone, iris = summed
     return _Unlit(albedo / trust, trust, tone, iris)
 
