@@ -15,6 +15,8 @@ from aia_core.output.folder import check_free
 from aia_core.output.save import save
 from aia_core.progress import Progress, silent
 from aia_core.provenance.consent import Statement
+from aia_core.provenance.credentials import check_key
+from aia_core.provenance.keys import signing_key
 from aia_core.settings import DEFAULTS, Settings
 
 
@@ -33,6 +35,7 @@ def mint(
 ) -> Certificate:
     """Put the person in `faces` on the subject of `clip`, and write the mint folder, unless the mint is rejected."""
     check_free(folder)
+    check_key(signing_key())
     identity = gate.load_identity(faces, face_consent)
     tracker = catalogue.tracker(settings.encoder, settings.device, settings.finder, settings.masks)
     engines = engines_for(identity, settings)  # Before the clip is read, so that a missing one costs no waiting.
