@@ -140,3 +140,9 @@ def test_of_several_photos_the_one_nearest_in_pose_counts_most(tracked, identity
         for portraits in (same, mirrored, mirrored + same)
     )
     assert 0 < np.abs(both - near).mean() < np.abs(both - far).mean()
+
+
+def test_a_black_and_white_clip_stays_black_and_white(tmp_path, identity):
+    grey = cv2.cvtColor(sample_frames()[0], cv2.COLOR_RGB2GRAY)
+    track = tracked_frames(tmp_path, [np.dstack([grey] * 3)]).track
+    assert np.ptp(MeshSwapper().swap(track, identity, 0).rgb, axis=2).max() <= 1

@@ -130,3 +130,13 @@ def test_steadying_removes_jitter_and_leaves_motion():
     jitter = np.random.default_rng(0).normal(0, 0.3, moving.shape)
     assert np.abs(steadied(moving) - moving).max() < 0.2
     assert (steadied(moving + jitter) - moving)[1:-1].std() < 0.75 * jitter.std()
+
+
+@pytest.mark.parametrize("degrees", [-50, 50])
+def test_a_tilted_head_is_tracked_with_its_roll(tmp_path, tracked, degrees):
+    turn = cv2.getRotationMatrix2D((175, 175), -degrees, 1)
+    seen = tracked_frames(
+        tmp_path, [cv2.warpAffine(rgb, turn, (350, 350)) for rgb in sample_frames()[:3]]
+    ).track.sightings
+    rolls = [seen[frame].pose.angles[2] - tracked.track.sightings[frame].pose.angles[2] for frame in range(3)]
+    assert rolls == pytest.approx([degrees] * 3, abs=3)

@@ -94,8 +94,9 @@ def strands(albedo: Tensor) -> Tensor:
     """
     x, y = (pixel_centres(SIZE, SIZE, albedo.device) * 2 / SIZE - 1).split(1, dim=1)
     across, down = blur(functional.avg_pool2d(spatial_gradient(albedo).square().mean(1), 2), 1.2).split(1, dim=1)
-    hanging = ramp((across - down).clamp_min(0).sqrt(), 0.012, 0.028) * ramp(x.abs(), 0.55, 0.62) * ramp(y, 0.3, 0.0)
-    return (blur(_outward(hanging), 2.0) * 1.6).clamp(max=1)
+    temples = torch.maximum(ramp(x.abs(), 0.53, 0.58), ramp(x.abs(), 0.44, 0.5) * atlas.regions(x.device, SIZE).skin)
+    hanging = ramp((across - down).clamp_min(0).sqrt(), 0.012, 0.028) * temples * ramp(y, 0.2, 0.0)
+    return (blur(_outward(hanging), 1.6) * 2.5).clamp(max=1)
 
 
 def _outward(mask: Tensor) -> Tensor:

@@ -72,6 +72,14 @@ def fit(rgb: Bytes, square: Square) -> Fit:
     return found
 
 
+def first_fit(rgb: Bytes, detection: detect.Detection) -> Fit:
+    """A detector's box is a poor start on a tilted face, and the mesh creeps from it, so it gets longer to settle."""
+    found = fit(rgb, square_of(detection))
+    for _ in range(2 * (found.confidence > 0.1)):
+        found = fit(rgb, square_around(found.mesh))
+    return found
+
+
 def detector_score(rgb: Bytes, around: Square, enough: float = 1.0) -> float:
     """How sure the detectors are of a face in the middle of a square. Stops at the first score that is `enough`."""
     best = 0.0

@@ -11,7 +11,7 @@ from aia_core.errors import InputError
 from aia_core.faces import detect
 from aia_core.faces.box import box_around
 from aia_core.faces.eyes import with_eyelids
-from aia_core.faces.mesh import Fit, confirmed, face_centre, face_size, fit, square_of
+from aia_core.faces.mesh import Fit, confirmed, face_centre, face_size, first_fit
 from aia_core.fetch import sha256_of
 from aia_core.media.photo import read_photo
 
@@ -31,7 +31,7 @@ class Portrait:
 
 def faces_in(rgb: Bytes) -> list[Fit]:
     """Every confirmed face in a picture, largest first."""
-    fits = (fit(rgb, square_of(detection)) for detection in detect.TiledFinder().find(rgb))
+    fits = (first_fit(rgb, detection) for detection in detect.TiledFinder().find(rgb))
     kept: list[Fit] = []
     for found in sorted((f for f in fits if confirmed(rgb, f, new=True)), key=lambda f: -face_size(f.mesh)):
         gaps = (np.linalg.norm(face_centre(found.mesh) - face_centre(k.mesh)) / face_size(k.mesh) for k in kept)

@@ -11,7 +11,17 @@ from aia_core.faces import detect
 from aia_core.faces.cuts import with_cuts
 from aia_core.faces.encoder import Encoder, chip, mean_embedding
 from aia_core.faces.eyes import with_eyelids
-from aia_core.faces.mesh import Fit, confirmed, detector_score, face_centre, face_size, fit, square_around, square_of
+from aia_core.faces.mesh import (
+    Fit,
+    confirmed,
+    detector_score,
+    face_centre,
+    face_size,
+    first_fit,
+    fit,
+    square_around,
+    square_of,
+)
 
 MAX_FACES = 12
 """Faces followed at once. The largest are taken first."""
@@ -129,11 +139,11 @@ def _search(
 ) -> list[Trail]:
     """Start a trail for each new face in one frame, add it to `live`, and follow it through the block."""
     rgb, started = block[frame], []
-    for detection in sorted(finder.find(rgb), key=lambda d: -d.side):
+    for detection in sorted(finder.find(rgb), key=lambda d: -d.side * d.score):
         here = [trail.fits[frame].mesh for trail in live if frame in trail.fits]
         if len(here) >= MAX_FACES or any(detection.overlaps(face_centre(mesh), face_size(mesh)) for mesh in here):
             continue
-        found = fit(rgb, square_of(detection))
+        found = first_fit(rgb, detection)
         if not confirmed(rgb, found, new=True):
             if detection.score > 0.7 and detector_score(rgb, square_of(detection)) > 0.6:
                 glimpses.add(frame)

@@ -36,7 +36,7 @@ class MeshSwapper:
         seen = track.sightings[frame]
         ready = stage(track, [frame], [reshaping(track.shape, identity.shape)])
         face = _combined(identity, seen, track.device)
-        return ready.painted(_for_skin(lookup(face.albedo, ready.where), face.tone, ready), face.iris)[0]
+        return ready.painted(*_for_skin(face, ready))[0]
 
 
 @dataclass(frozen=True)
@@ -101,12 +101,15 @@ def _with_lips(albedo: Tensor, lips: Tensor) -> Tensor:
     return albedo * torch.lerp(torch.ones_like(mean), (mean.new_tensor(_LIPS).view(3, 1, 1) / mean).clamp(max=1), lips)
 
 
-def _for_skin(albedo: Tensor, tone: Tensor, ready: Stage) -> Tensor:
+def _for_skin(face: _Unlit, ready: Stage) -> tuple[Tensor, Tensor]:
     """Fit B's contrasts to A's skin. Shine stands out far more from dark or tanned skin than from pale skin."""
-    level = albedo.clamp_min(0.02).log()
+    level = lookup(face.albedo, ready.where).clamp_min(0.02).log()
     luma = level.mean(1, keepdim=True)
-    own = masked_mean(ready.light.log(), ready.skin + 1e-6)
-    saturation = (own.std(1, keepdim=True) / tone.std(1, keepdim=True).clamp_min(0.02)).clamp(0.5, 1.0)
+    own = masked_mean(ready.light.log(), ready.skin + 1e-6).std(1, keepdim=True)
+    in_colour = ramp(own, 0.01, 0.06)  # A black-and-white clip stays so.
+    saturation = (own / face.tone.std(1, keepdim=True).clamp_min(0.02)).clamp(0.5, 1.0) * in_colour
+    iris = face.iris.clone()
+    iris[:, :3] = torch.lerp(iris[:, :3].mean(1, keepdim=True), iris[:, :3], in_colour[0])
     headroom = (-ready.light.amax(1, keepdim=True).log()).clamp_min(0) + 0.18
     luma_fitted = torch.where(luma > 0, headroom * torch.tanh(luma / headroom), luma)
-    return torch.exp(luma_fitted + (level - luma) * saturation)
+    return torch.exp(luma_fitted + (level - luma) * saturation), iris
