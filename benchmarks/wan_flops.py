@@ -138,7 +138,7 @@ def main() -> None:
 def row(label: str, clips: list[list[Run]], stock: float, longest: int) -> None:
     frames = sum(len(runs[0].mint.patches) for runs in clips)
     shares = (sum(each.cost(longest) for each in runs) * FRAMES / frames / stock for runs in zip(*clips, strict=True))
-    print(f"| {label} | {' | '.join(f'{share:.2f}' for share in shares)} |", flush=True)
+    print(f"| {label} | {' | '.join(f'{share:.3f}' for share in shares)} |", flush=True)
 
 
 if __name__ == "__main__":

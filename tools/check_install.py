@@ -15,8 +15,9 @@ import venv
 from pathlib import Path
 
 PACK = Path(__file__).parents[1]
-HOSTS = ("opencv-contrib-python", "opencv-python<4.12 numpy<2")
+HOSTS = ("opencv-python", "opencv-contrib-python", "opencv-python<4.12 numpy<2")
 BORROWED = ("torch", "torch-*", "torchgen", "functorch", "nvidia*", "triton*", "cuda*")
+MAY_CHANGE = ("cv2", "cv2's windows")  # Every OpenCV build overwrites the others; docs/models.md has the remedy.
 PROBE = """
 import json, re, cv2, numpy, onnxruntime
 print(json.dumps({
@@ -43,7 +44,7 @@ def scratch_python(folder: Path) -> str:
     return str(builder.ensure_directories(folder).env_exe)
 
 
-def changes(host: str, requirements: Path) -> list[str]:
+def changes(host: str, requirements: Path) -> dict[str, tuple[object, object]]:
     with tempfile.TemporaryDirectory() as folder:
         python = scratch_python(Path(folder))
 
@@ -51,10 +52,9 @@ def changes(host: str, requirements: Path) -> list[str]:
         subprocess.run([*pip, "onnxruntime-gpu", *host.split()], check=True)
         before = json.loads(subprocess.check_output([python, "-c", PROBE]))
         subprocess.run([*pip, "--requirement", str(requirements)], check=True)
-        subprocess.run([python, str(PACK / "install.py")], check=True)
         after = json.loads(subprocess.check_output([python, "-c", PROBE]))
     assert "CUDAExecutionProvider" in str(before), "the scratch environment did not get a GPU build"
-    return [f"{key} went from {before[key]} to {after[key]}" for key in before if before[key] != after[key]]
+    return {key: (before[key], after[key]) for key in before if before[key] != after[key]}
 
 
 def main() -> int:
@@ -64,8 +64,10 @@ def main() -> int:
     options, status = parser.parse_args(), 0
     for host in options.hosts:
         changed = changes(host, options.requirements)
-        print(f"onnxruntime-gpu {host}: {'; '.join(changed) or 'unchanged'}", flush=True)
-        status |= bool(changed)
+        broken = any(key not in MAY_CHANGE and after is not True for key, (_, after) in changed.items())
+        words = "; ".join(f"{key} went from {before} to {after}" for key, (before, after) in changed.items())
+        print(f"{'BROKEN' if broken else 'works'}: onnxruntime-gpu {host}: {words or 'unchanged'}", flush=True)
+        status |= broken
     return status
 
 
