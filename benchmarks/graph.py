@@ -64,7 +64,7 @@ def cancel(host: Host) -> None:
     while True:
         before = host.files("output")
         job = host.queue(workflow("quick_draft", AIALoop={"pins": "30"}))
-        time.sleep(0.3 + 0.7 * len(waits))
+        time.sleep(0.2 + 0.2 * len(waits))
         began = time.perf_counter()
         host.post("/interrupt", prompt_id=job)
         stopped = host.result(job).event("execution_interrupted")

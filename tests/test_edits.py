@@ -157,3 +157,8 @@ def test_the_timeline_has_gaps_where_the_subject_is_absent(minted):
     assert (data["cuts"], data["untracked"], data["failing"]) == ([16], [16, 17], list(range(16)))
     assert data["identity"]["scores"][15:] == [round(minted.scores["identity"][15].value, 4), None, None]
     assert (data["identity"]["limit"], data["verdict"]) == (1.0, "flagged")
+
+
+def test_the_timeline_shows_the_guard_windows_of_the_loop(three_anchors):
+    mint = replace(three_anchors, recipe=replace(three_anchors.recipe, policy=Policy(guard=1, vetoes=(4,))))
+    assert timeline(mint)["guarded"] == [0, 1, 7, 8, 9, 14, 15]

@@ -39,8 +39,8 @@ def texture(mint: str) -> list[Node]:
     return [node("BandSplitTransfer", mint=mint), node("ReGrain", mint="@BandSplitTransfer")]
 
 
-def referees(mint: str) -> list[Node]:
-    return [node("IdentityScore", mint=mint), node("SpectralGate", mint="@IdentityScore")]
+def referees(mint: str, **identity: Any) -> list[Node]:
+    return [node("IdentityScore", mint=mint, **identity), node("SpectralGate", mint="@IdentityScore")]
 
 
 def save(mint: str, folder: str, name: str = "") -> Node:
@@ -73,7 +73,7 @@ TEMPLATES: dict[str, list[Group]] = {
             [_ANCHOR, _WARP],
             [
                 node("MintToFrames", mint="@WarpAnchoredSynth"),
-                node("ImageBlur", image="@MintToFrames", blur_radius=2, sigma=1.0),
+                node("ImageBlur", image="@MintToFrames", blur_radius=2, sigma=0.6),
                 note("A waxy swap, so that this runs as it is. Delete the group, and connect yours to MintFromFrames."),
             ],
         ),
@@ -116,10 +116,11 @@ TEMPLATES: dict[str, list[Group]] = {
     ],
     "two_anchors_against_adaptive": [
         people(
-            "One synthesis, judged twice: with its two end anchors only, and with the loop free to add more." + _OWN
+            "One synthesis, judged twice: with its two end anchors only, and with the loop free to add more. "
+            "τ is above its default, at which two anchors are enough for the samples." + _OWN
         ),
         _SYNTHESIS,
-        group("3. Score", referees("@ReGrain")),
+        group("3. Score", referees("@ReGrain", tau=0.962)),
         *(
             group(
                 title, [node("AIALoop", name, mint="@SpectralGate", **budget), save(f"@{name}", name, f"save {name}")]

@@ -31,10 +31,8 @@ export class Timeline {
     Object.assign(this, { view, marks, width, step: (width - LEFT - RIGHT) / view.frames });
     if (width <= LEFT + RIGHT || height <= TOP + BOTTOM + GAP) return; // Collapsed, or not laid out yet.
     const floor = height - BOTTOM;
-    const band = (kind, [first, last], y = TOP, tall = floor - TOP) => {
-      const [from, to] = [Math.max(first, 0), Math.min(last, view.frames - 1)];
-      return svg("rect", { class: kind, x: this.#x(from - 0.5), width: (to - from + 1) * this.step, y, height: tall });
-    };
+    const band = (kind, [first, last], y = TOP, height = floor - TOP) =>
+      svg("rect", { class: kind, x: this.#x(first - 0.5), width: (last - first + 1) * this.step, y, height });
     const rule = (kind, frame) => svg("path", { class: kind, d: `M${this.#x(frame)} ${TOP}V${floor}` });
     const channels = ["identity", "spectral"].filter((channel) => view[channel]);
     const tall = (floor - TOP + GAP) / channels.length - GAP;
@@ -44,7 +42,7 @@ export class Timeline {
     this.cursor = rule("cursor", -0.5);
     this.chart.replaceChildren(
       band("ground", [0, view.frames - 1]),
-      ...view.anchors.map((frame) => band("guard", [frame - view.guard, frame + view.guard])),
+      ...runs(view.guarded).map((run) => band("guard", run)),
       ...runs(view.untracked).map((run) => band("untracked", run)),
       ...runs(marks.vetoes).map((run) => band("veto", run)),
       ...runs(view.failing).map((run) => band("failing", run, floor + 2, 4)),

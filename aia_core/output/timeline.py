@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from aia_core.engines import Score
-from aia_core.mint import CHANNELS, Mint
+from aia_core.mint import CHANNELS, Mint, Policy
 from aia_core.output.sheet import worst_frame
 from aia_core.output.verdict import verdict_of
+from aia_core.placement import eligible
 from aia_core.referees.identity import IdentityReferee
 from aia_core.referees.spectral import SpectralReferee
-from aia_core.settings import DEFAULTS
 
 
 def timeline(mint: Mint) -> dict[str, Any]:
@@ -19,7 +19,7 @@ def timeline(mint: Mint) -> dict[str, Any]:
         "frames": track.length,
         "made": sorted(mint.patches),
         "anchors": sorted(mint.anchors),
-        "guard": recipe.policy.guard if recipe.policy else DEFAULTS.guard,
+        "guarded": _guarded(mint),
         "cuts": list(track.shots[1:]),
         "untracked": [frame for frame in range(track.length) if frame not in track.sightings],
         "failing": sorted({f for c in CHANNELS for f, score in mint.scores.get(c, {}).items() if score.margin < 0}),
@@ -33,6 +33,13 @@ def timeline(mint: Mint) -> dict[str, Any]:
     if mint.scores:
         data["verdict"], data["reasons"] = verdict_of(mint)
     return data
+
+
+def _guarded(mint: Mint) -> list[int]:
+    """The frames that lie in the guard window of an anchor of their own segment."""
+    policy = Policy(guard=mint.recipe.policy.guard) if mint.recipe.policy else Policy()
+    free = {frame for segment in mint.segments for frame in eligible(segment, mint.anchors_in(segment), policy)}
+    return sorted(mint.track.sightings.keys() - free)
 
 
 def _curve(mint: Mint, channel: str, read: Callable[[Score], float] = lambda s: s.value) -> list[float | None]:

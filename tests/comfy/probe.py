@@ -5,6 +5,8 @@ import sys
 import time
 from pathlib import Path
 
+import comfy.model_management
+import comfy.utils
 import folder_paths
 import numpy as np
 from aiohttp import web
@@ -44,6 +46,29 @@ def _refuse_magenta():
     screen.score = lambda rgb: 0.99 if np.abs(rgb[4, 4] - np.array([255, 0, 255])).max() < 30 else real(rgb)
 
 
+class Stall(Probe):
+    """Holds the next save at its first progress report with a video half-written, until the job is cancelled."""
+
+    RETURN_TYPES = ("AIA_MINT",)
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {"mint": ("AIA_MINT",)}}
+
+    def run(self, mint):
+        report, output = comfy.utils.PROGRESS_BAR_HOOK, Path(folder_paths.get_output_directory())
+
+        def stalling(*values, **named):
+            if any(output.glob(".*/swap.mp4")):
+                comfy.utils.set_progress_bar_global_hook(report)
+                while not comfy.model_management.processing_interrupted():
+                    time.sleep(0.01)
+            report(*values, **named)
+
+        comfy.utils.set_progress_bar_global_hook(stalling)
+        return (mint,)
+
+
 class Keep(Probe):
     """Asks for any value. A tensor or a video is kept in the output folder, as it came off the wire."""
 
@@ -62,4 +87,4 @@ class Keep(Probe):
         return {"ui": {"kept": [str(path)]}}
 
 
-NODE_CLASS_MAPPINGS = {"Unsafe": Unsafe, "Keep": Keep}
+NODE_CLASS_MAPPINGS = {"Unsafe": Unsafe, "Stall": Stall, "Keep": Keep}

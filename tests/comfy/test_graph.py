@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from host import FRAMES, PACK, draft, timeless, up_to, wait_for, workflow
+from host import FRAMES, PACK, call, draft, timeless, up_to, wait_for, wire, workflow
 
 from aia_core.cli.main import main
 from aia_core.settings import DEFAULTS
@@ -46,8 +46,9 @@ def test_a_bad_pin_is_one_clear_line(host):
 
 def test_cancel_while_saving_leaves_nothing(host):
     before = {*(host.base / "output").rglob("*")}
-    job = host.queue(draft(SaveMint={"folder": "cancelled/mint"}))
-    wait_for(lambda: {*(host.base / "output").rglob("swap.mp4")} - before, 0.002)
+    prompt = draft(SaveMint={"folder": "cancelled/mint", "mint": ["stall", 0]})
+    job = host.queue(prompt | {"stall": call("Stall", mint=wire(prompt, "AIALoop"))})
+    wait_for(lambda: {*(host.base / "output").rglob("swap.mp4")} - before)
     host.post("/interrupt")
     assert host.result(job).event("execution_interrupted")["node_type"] == "SaveMint"
     assert {*(host.base / "output").rglob("*")} == before
