@@ -14,6 +14,7 @@ from aia_core.faces.eyes import with_eyelids
 from aia_core.faces.mesh import Fit, confirmed, face_centre, face_size, first_fit
 from aia_core.fetch import sha256_of
 from aia_core.media.photo import read_photo
+from aia_core.spill import Spilled
 
 _CLEARLY_LARGER = 1.4
 _LARGEST_FACE = 1200  # Pixels. More detail than this is of no use in any frame within the limits.
@@ -21,12 +22,17 @@ _LARGEST_FACE = 1200  # Pixels. More detail than this is of no use in any frame 
 
 @dataclass(frozen=True, eq=False)
 class Portrait:
-    """A photo cut down to the face and its surroundings, with its mesh. `inside` (H, W) is 0 past the photo's edge."""
+    """A photo cut down to the face and its surroundings, with its mesh. `inside` (H, W) is 0 past the photo's edge.
+
+    `photo` is the whole picture, (H, W, 3), and `placed` is the mesh in its pixels.
+    """
 
     rgb: Bytes
     inside: Bytes
     mesh: Floats
     sha256: str
+    photo: Spilled
+    placed: Floats
 
 
 def faces_in(rgb: Bytes) -> list[Fit]:
@@ -50,10 +56,10 @@ def read_portrait(path: Path) -> Portrait:
         raise InputError(
             f"{path} shows {len(faces)} faces and none is clearly the largest; crop it to the one you mean"
         )
-    scale = _LARGEST_FACE / face_size(mesh)
+    whole, placed, scale = Spilled(rgb), mesh, _LARGEST_FACE / face_size(mesh)
     if scale < 1:
         rgb, mesh = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), mesh * scale
     box = box_around(face_centre(mesh) + np.array([[-0.8], [0.8]]) * face_size(mesh))
     inside = np.zeros((box.height, box.width), np.uint8)
     inside[box.shared(rgb.shape[1], rgb.shape[0])[1]] = 255
-    return Portrait(box.cut(rgb), inside, box.local(mesh), sha256_of(path))
+    return Portrait(box.cut(rgb), inside, box.local(mesh), sha256_of(path), whole, placed)
