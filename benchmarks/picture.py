@@ -1,6 +1,6 @@
 """Likeness by dlib itself, flicker, pose and occlusion, all on saved videos.
 
-python benchmarks/picture.py --footage DIR [likeness] [hand] [clips]
+python benchmarks/picture.py --footage DIR [likeness] [control] [hand] [clips]
 """
 
 import tempfile
@@ -110,6 +110,20 @@ def likeness(footage: Footage) -> None:
             row(clip, face, *distances, *steadiness, pose_error(mint, real, saved), certificate["verdict"])
 
 
+def control(footage: Footage) -> None:
+    """What no swap can beat: the real person against the most frontal frame of their own clip."""
+    describe = Dlib()
+    row("clip", "median", "worst")
+    for clip in PAIRS:
+        sightings = list(footage.tracked(clip).track.sightings.values())
+        frontal = max(sightings, key=lambda seen: seen.pose.rotation[2, 2])
+        photo, *frames = (
+            describe(interleaved(s.plate.read()), s.box.local(s.mesh)) for s in (frontal, *sightings[::3])
+        )
+        distances = np.linalg.norm(np.array(frames) - photo, axis=1)
+        row(clip, np.median(distances), distances.max())
+
+
 def hand(footage: Footage) -> None:
     mint, _, saved = minted(footage, "woman_hand_over_face", "woman_long_auburn_hair", "lossless")
     real = list(mint.track.clip.frames())
@@ -132,4 +146,4 @@ def clips(footage: Footage) -> None:
 
 
 if __name__ == "__main__":
-    run(__doc__, {"likeness": likeness, "hand": hand, "clips": clips})
+    run(__doc__, {"likeness": likeness, "control": control, "hand": hand, "clips": clips})

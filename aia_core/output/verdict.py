@@ -22,8 +22,8 @@ def verdict_of(mint: Mint) -> tuple[str, list[str]]:
             if score.margin < 0:
                 faults[score.fault].append(frame)
     if not faults:
-        held = " and ".join(c for c in CHANNELS if mint.scores.get(c) and _is_gate(mint, c))
-        return "accepted", [f"{frame_list(mint.patches)}: {held} within limits"]
+        held = ", ".join(c for c in CHANNELS if mint.scores.get(c) and _is_gate(mint, c))
+        return "accepted", [f"{frame_list(mint.patches)}: within limits on every channel ({held})"]
     reasons = [f"{frame_list(frames)}: {fault}" for fault, frames in faults.items()]
     for exit_, words in _EXITS.items():
         if frames := {frame for segment, why in mint.exits.items() if why == exit_ for frame in frames_of(segment)}:
