@@ -3,10 +3,12 @@
 python -m benchmarks.graph [start] [tuning] [cancel] [fifty]
 """
 
+import itertools
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -58,22 +60,22 @@ def tuning(host: Host) -> None:
 
 
 def cancel(host: Host) -> None:
-    """Cancel a whole run at ever later moments, until one finishes first. The cache lets each get further."""
+    """Each node in turn, with those before it cached, is cancelled at ever later moments until it finishes first."""
     host.forget()
-    waits = []
-    while True:
-        before = host.files("output")
-        job = host.queue(workflow("quick_draft", AIALoop={"pins": "30"}))
-        time.sleep(0.2 + 0.2 * len(waits))
-        began = time.perf_counter()
-        host.post("/interrupt", prompt_id=job)
-        stopped = host.result(job).event("execution_interrupted")
-        if not stopped:
-            break
-        waits.append((time.perf_counter() - began, stopped["node_type"]))
-        assert host.files("output") == before
-    print(f"cancel: {len(waits)} times, in {sorted({node for _, node in waits})}")
-    print("  slowest {:.2f} s, in {}".format(*max(waits)))
+    prompt, waits = workflow("quick_draft", AIALoop={"pins": "30"}), defaultdict(list)
+    for kind in (node["class_type"] for node in prompt.values()):
+        for delay in itertools.count(0.05, 0.5):
+            before = host.files("output")
+            job = host.queue(prompt if kind == "SaveMint" else up_to(kind, prompt))
+            time.sleep(delay)
+            began = time.perf_counter()
+            host.post("/interrupt", prompt_id=job)
+            if not (stopped := host.result(job).event("execution_interrupted")):
+                break
+            waits[stopped["node_type"]].append(time.perf_counter() - began)
+            assert host.files("output") == before
+    for kind, seconds in waits.items():
+        print(f"cancel in {kind}: {len(seconds)} times, {max(seconds):.2f} s at most")
 
 
 def fifty(host: Host) -> None:
