@@ -65,7 +65,7 @@ HELP = {
     "seed": "Seeds the grain and Wan. The same seed gives the same mint.",
     "device": "Where the pixel work runs, as torch names it: cpu, cuda, cuda:1. auto takes a GPU if there is one.",
 }
-HELP_FURTHER = "Further encoders, each of which must accept a frame too, at its own τ."
+HELP_FURTHER = "Any further encoder must accept a frame too, at its own τ."
 HELP_WAN = {
     "wan_model": "A Wan VACE model in diffusers' layout: a name on huggingface.co, or a folder.",
     "framing": "What Wan sees: a steady crop around the head, or the full frame.",

@@ -1,14 +1,16 @@
 """The steps of a mint, in the order of the graph. Each node, and `pipeline.mint`, only calls these."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from aia_core import loop, planning
+from aia_core.arrays import Bytes
 from aia_core.engines import Finisher, Referee, Swapper, Synthesizer, Tracker
 from aia_core.errors import InputError
 from aia_core.faces.encoder import Encoder
+from aia_core.faces.mattes import with_masks
 from aia_core.faces.track import Track
 from aia_core.gate import Footage, check_consent
 from aia_core.identity import Identity
@@ -37,6 +39,11 @@ def track(footage: Footage, tracker: Tracker, subject: str | Path = "largest", p
     if isinstance(subject, str):
         check(subject=subject)
     return Tracked(tracker.track(footage.clip, subject, progress), footage.consent, Cost().plus("track", began))
+
+
+def mask(tracked: Tracked, masks: Iterable[Bytes], *, paint: bool) -> Tracked:
+    """Add an artist's masks to the matte (`paint`), or cut them from it."""
+    return replace(tracked, track=with_masks(tracked.track, masks, paint=paint))
 
 
 def anchor(

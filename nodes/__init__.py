@@ -14,6 +14,7 @@ from .referees import AIALoop, IdentityScore, SpectralGate
 from .save import SaveMint
 from .schema import Node
 from .texture import BandSplitTransfer, ReGrain
+from .wan import WanAnchoredSynth
 from .warp import WarpAnchoredSynth
 
 NODES: list[type[Node]] = [
@@ -23,6 +24,7 @@ NODES: list[type[Node]] = [
     IFSAnchor,
     SetAnchor,
     WarpAnchoredSynth,
+    WanAnchoredSynth,
     BandSplitTransfer,
     ReGrain,
     IdentityScore,

@@ -28,7 +28,8 @@ class IFSAnchor(Node):
     def execute(cls, track: "Tracked", identity: "Identity", swapper: str, window: int, seed: int) -> io.NodeOutput:
         from aia_core import catalogue, steps
 
-        return views.showing(steps.anchor(track, identity, catalogue.swapper(swapper), window, seed, host.progress()))
+        engine = catalogue.swapper(swapper, track.track.device)
+        return views.showing(steps.anchor(track, identity, engine, window, seed, host.progress()))
 
 
 class SetAnchor(Node):

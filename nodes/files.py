@@ -17,9 +17,9 @@ PHOTO_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
 
 
 def share_model_folders() -> None:
-    """Let the core find weights in models/aia, and wherever extra_model_paths.yaml puts `aia`."""
+    """Let the core find weights in models/aia, wherever extra_model_paths.yaml puts `aia`, and among other packs'."""
     folder_paths.add_model_folder_path("aia", os.path.join(folder_paths.models_dir, "aia"))
-    fetch.search_also(*map(Path, folder_paths.get_folder_paths("aia")))
+    fetch.search_also(*map(Path, folder_paths.get_folder_paths("aia")), Path(folder_paths.models_dir))
 
 
 def listed(suffixes: tuple[str, ...]) -> list[str]:

@@ -25,6 +25,13 @@ def device() -> str:
     return str(model_management.get_torch_device())
 
 
+def share_memory() -> None:
+    """Have ComfyUI unload its own models, if need be, whenever a studio model is about to load."""
+    from aia_core.studio import runtime
+
+    runtime.make_room_with(model_management.free_memory)
+
+
 def tell_editor(event: str, **detail: Any) -> None:
     """Send an event about the running node to the editor that queued it."""
     server = PromptServer.instance

@@ -4,14 +4,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from comfy_api.latest import io
+from torch import Tensor
 
 from aia_core.settings import CHOICES
 
-from . import files, host, views
+from . import files, host, views, wires
 from .schema import ClipWire, Node, TrackWire, schema, setting
 
 if TYPE_CHECKING:
     from aia_core.gate import Footage
+
+_MASKS = {"occlusion": "whatever XSeg sees in front of the face", "parsing": "the hair and clothes that BiSeNet sees"}
+_HOW_MANY = "At the clip's size: one mask, or one for each frame."
 
 
 class PoseExtract(Node):
@@ -42,19 +46,41 @@ class PoseExtract(Node):
                     advanced=True,
                     tooltip="Where this and every later step works on pixels. auto is ComfyUI's own device.",
                 ),
+                setting("finder", advanced=True),
+                *(
+                    io.Boolean.Input(name, default=False, advanced=True, tooltip=f"Keep real {what}. A studio model.")
+                    for name, what in _MASKS.items()
+                ),
+                io.Mask.Input("add_to_matte", optional=True, tooltip=f"Swap here, whatever was found. {_HOW_MANY}"),
+                io.Mask.Input("cut_from_matte", optional=True, tooltip=f"Keep the real pixels here. {_HOW_MANY}"),
             ],
             [TrackWire.Output("track", tooltip="The subject's mesh and head pose in each frame.")],
         )
 
     @classmethod
-    def execute(cls, clip: "Footage", subject: str, person: int, encoder: str, device: str) -> io.NodeOutput:
+    def execute(
+        cls,
+        clip: "Footage",
+        subject: str,
+        person: int,
+        encoder: str,
+        device: str,
+        finder: str,
+        add_to_matte: Tensor | None = None,
+        cut_from_matte: Tensor | None = None,
+        **masks: bool,
+    ) -> io.NodeOutput:
         from aia_core import catalogue, steps
         from aia_core.edits import lineup
         from aia_core.output.views import describe_lineup
 
         progress, device = host.progress(), host.device() if device == "auto" else device
+        host.share_memory()
+        tracker = catalogue.tracker(encoder, device, finder, [name for name in _MASKS if masks[name]])
         people = lineup.people_in(clip.clip, catalogue.encoder(encoder, device), progress)
         with files.scratch() as folder:
             wanted = lineup.photo_of(people, person, Path(folder)) if person else subject
-            tracked = steps.track(clip, catalogue.tracker(encoder, device), wanted, progress)
+            tracked = steps.track(clip, tracker, wanted, progress)
+        for drawn, paint in ((add_to_matte, True), (cut_from_matte, False)):
+            tracked = tracked if drawn is None else steps.mask(tracked, wires.masks(drawn), paint=paint)
         return views.showing(tracked, people=describe_lineup(people, tracked.track))

@@ -4,13 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 from comfy_api.latest import io
 
-from aia_core.settings import HELP, HELP_PINS, HELP_VETOES, frame_numbers
+from aia_core.settings import ENCODERS, HELP, HELP_FURTHER, HELP_PINS, HELP_VETOES, frame_numbers
 
 from . import host, views
 from .schema import Node, setting, step, tau_input
 
 if TYPE_CHECKING:
     from aia_core.mint import Mint
+
+_NONE = "none"
 
 
 class IdentityScore(Node):
@@ -20,13 +22,19 @@ class IdentityScore(Node):
             "IdentityScore",
             "Scores each frame's likeness to the photo.",
             tau_input(f"{HELP['tau']} 0 takes the value calibrated for the encoder."),
+            *(
+                io.Combo.Input(name, [_NONE, *ENCODERS], default=_NONE, advanced=True, tooltip=tooltip)
+                for name, tooltip in (("further", HELP_FURTHER), ("held_out", HELP["held_out"]))
+            ),
         )
 
     @classmethod
-    def execute(cls, mint: "Mint", tau: float) -> io.NodeOutput:
-        from aia_core import steps
+    def execute(cls, mint: "Mint", tau: float, further: str, held_out: str) -> io.NodeOutput:
+        from aia_core import catalogue, steps
 
-        return views.showing(steps.score_identity(mint, tau or None, host.progress()))
+        second, witness = (None if n == _NONE else catalogue.encoder(n, mint.track.device) for n in (further, held_out))
+        judges = [second] if second else []
+        return views.showing(steps.score_identity(mint, tau or None, host.progress(), further=judges, held_out=witness))
 
 
 class SpectralGate(Node):

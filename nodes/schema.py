@@ -4,7 +4,7 @@ from typing import Any
 
 from comfy_api.latest import io
 
-from aia_core.settings import CHOICES, DEFAULTS, HELP, RANGES
+from aia_core.settings import CHOICES, DEFAULTS, HELP, HELP_WAN, RANGES
 
 ClipWire = io.Custom("AIA_CLIP")
 IdentityWire = io.Custom("AIA_IDENTITY")
@@ -53,7 +53,7 @@ def pair_inputs() -> list[io.Input]:
 
 def setting(name: str, **options: Any) -> io.Input:
     """The widget for one of the core's settings. `options` go to the host's input, as in `advanced=True`."""
-    options = {"default": getattr(DEFAULTS, name, None), "tooltip": HELP.get(name), **options}
+    options = {"default": getattr(DEFAULTS, name, None), "tooltip": (HELP | HELP_WAN).get(name), **options}
     if name in CHOICES:
         return io.Combo.Input(name, list(CHOICES[name]), **options)
     least, most = RANGES[name]

@@ -35,6 +35,13 @@ def picture(images: Tensor, name: str) -> Bytes:
     return next(pictures(images))
 
 
+def masks(batch: Tensor) -> Iterator[Bytes]:
+    """A MASK, (B, H, W) or (H, W) in 0..1, as (H, W) arrays."""
+    from aia_core.pixels.convert import to_bytes
+
+    return (to_bytes(mask.float().nan_to_num()) for mask in batch.reshape(-1, *batch.shape[-2:]))
+
+
 def tensor(pixels: Bytes) -> Tensor:
     """One picture or matte in 0..1."""
     return torch.tensor(pixels, dtype=torch.float32) / 255

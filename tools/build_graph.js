@@ -10,13 +10,14 @@
     let bottom = 0;
     for (const column of columns) {
       let [y, width] = [40, 0];
-      for (const { type, name, title, size, inputs } of column) {
+      for (const { type, name, title, size, models, inputs } of column) {
         const node = (made[name] = app.graph.add(LiteGraph.createNode(type)));
         if (title) node.title = title;
         for (const [input, value] of Object.entries(inputs)) {
           if (String(value).startsWith("@")) wires.push([node, input, ...value.slice(1).split(".")]);
           else node.widgets.find((widget) => widget.name === input).value = value;
         }
+        if (models) node.properties.models = models;
         if (size) node.setSize(size);
         node.pos = [x + GAP, y + GAP + TITLE];
         y += GAP + TITLE + node.size[1];

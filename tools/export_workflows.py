@@ -37,15 +37,17 @@ def _write(path: Path, data: Any) -> None:
 def photograph(editor: Editor, name: str) -> None:
     """Run the workflow, and save its telling nodes as its thumbnail. The draft is the README's picture too."""
     editor.load(_FOLDER / f"{name}.json")
-    run = editor.run()
-    assert run.event("execution_success"), run.error
-    editor.fit()
-    editor.settle()
-    editor.page.get_by_text("Job completed").wait_for(state="hidden")
+    wan = name.startswith("wan")  # These need large models, so they are shown as they open.
+    if not wan:
+        run = editor.run()
+        assert run.event("execution_success"), run.error
+        editor.fit()
+        editor.settle()
+        editor.page.get_by_text("Job completed").wait_for(state="hidden")
     if name == "quick_draft":
         _shot(editor, (), 1800).save(PACK / "docs" / "images" / "graph.jpg", quality=80, optimize=True)
     subject = {"painted_keyframe": ("Painter", "SetAnchor"), "repair_another_swap": ("MintFromFrames", "SpectralGate")}
-    shot = _shot(editor, subject.get(name, ("AIALoop",)), _THUMBNAIL)
+    shot = _shot(editor, subject.get(name, ("WanAnchoredSynth" if wan else "AIALoop",)), _THUMBNAIL)
     square = Image.new("RGB", (_THUMBNAIL, _THUMBNAIL), "#202020")
     square.paste(shot, ((_THUMBNAIL - shot.width) // 2, (_THUMBNAIL - shot.height) // 2))
     square.save(_FOLDER / f"{name}.jpg", quality=80, optimize=True)

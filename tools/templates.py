@@ -6,6 +6,7 @@ A group is a row of columns, and a column is a stack of nodes. Every widget that
 from typing import Any
 
 from aia_core import assets
+from aia_core.settings import WAN_DEFAULTS
 
 Node = dict[str, Any]
 Group = dict[str, Any]
@@ -24,14 +25,14 @@ def group(title: str, *columns: list[Node]) -> Group:
     return {"title": title, "columns": columns}
 
 
-def people(text: str) -> Group:
+def people(text: str, **tracking: Any) -> Group:
     return group(
         "1. Clip, photo and consent",
         [
             node("LoadClip", consent="synthetic", consent_sha256=assets.SAMPLE_CLIP.sha256),
             node("LoadIdentity", consent="synthetic", consent_sha256=assets.SAMPLE_FACE.sha256),
         ],
-        [node("PoseExtract", clip="@LoadClip"), note(text, height=190)],
+        [node("PoseExtract", clip="@LoadClip", **tracking), note(text, height=190)],
     )
 
 
@@ -47,10 +48,10 @@ def save(mint: str, folder: str, name: str = "") -> Node:
     return node("SaveMint", name, size=(400, 640), mint=mint, folder=f"aia/{folder}")
 
 
-def loop_and_save(title: str, folder: str) -> Group:
+def loop_and_save(title: str, folder: str, **policy: Any) -> Group:
     hint = "Move over the timeline to scrub, and over the frame to wipe. Click to pin an anchor, shift-click to veto "
     hint += "a frame, then run again."
-    loop = node("AIALoop", size=(560, 800), mint="@SpectralGate")
+    loop = node("AIALoop", size=(560, 800), mint="@SpectralGate", **policy)
     return group(title, [loop, note(hint, 560, 90)], [save("@AIALoop", folder)])
 
 
@@ -58,6 +59,65 @@ _ANCHOR = node("IFSAnchor", track="@PoseExtract", identity="@LoadIdentity")
 _WARP = node("WarpAnchoredSynth", mint="@IFSAnchor")
 _SYNTHESIS = group("2. Swap and restore texture", [_ANCHOR, _WARP], texture("@WarpAnchoredSynth"))
 _OWN = "\n\nThe samples show generated people. Upload your own clip and photo, and give consent for each."
+
+_WAN_FILES = "https://huggingface.co/Comfy-Org/Wan_2.1_ComfyUI_repackaged/resolve/main/split_files"
+
+
+def loader(kind: str, widget: str, directory: str, name: str, source: str = "", **inputs: Any) -> Node:
+    """The editor offers to download a missing file from the address in the node's `models`."""
+    url = f"{source or f'{_WAN_FILES}/{directory}'}/{name}"
+    made = node(kind, size=(420, 110), **{widget: name}, **inputs)
+    return made | {"models": [{"name": name, "url": url, "directory": directory}]}
+
+
+def wan(text: str, folder: str, *loras: Node, **sampling: Any) -> list[Group]:
+    studio, model = WAN_DEFAULTS, f"@{loras[-1]['name']}" if loras else "@UNETLoader"
+    needs = " It needs a GPU and ONNX Runtime. The face models download on first use; some are non-commercial."
+    prompts = {"positive": studio.prompt, "negative": studio.negative}
+    wires = {"model": "@ModelSamplingSD3", "vae": "@VAELoader", **{name: f"@{name}" for name in prompts}}
+    return [
+        people(text + needs + _OWN, encoder=studio.encoder, finder=studio.finder, **dict.fromkeys(studio.masks, True)),
+        group(
+            "2. Wan",
+            [
+                loader("UNETLoader", "unet_name", "diffusion_models", "wan2.1_vace_1.3B_fp16.safetensors"),
+                *loras,
+                node("ModelSamplingSD3", model=model, shift=studio.shift),
+                loader("VAELoader", "vae_name", "vae", "wan_2.1_vae.safetensors"),
+            ],
+            [
+                loader(
+                    "CLIPLoader", "clip_name", "text_encoders", "umt5_xxl_fp8_e4m3fn_scaled.safetensors", type="wan"
+                ),
+                *(
+                    node("CLIPTextEncode", name, name, clip="@CLIPLoader", text=words)
+                    for name, words in prompts.items()
+                ),
+            ],
+        ),
+        group(
+            "3. Swap and restore texture",
+            [node("IFSAnchor", track="@PoseExtract", identity="@LoadIdentity", swapper=studio.swapper)],
+            [
+                node("WanAnchoredSynth", mint="@IFSAnchor", **wires, **sampling),
+                note("τ and the budget here are for the plan. Give IdentityScore and AIALoop the same.", height=90),
+            ],
+            texture("@WanAnchoredSynth"),
+        ),
+        group("4. Score", referees("@ReGrain", further=studio.further[0])),
+        loop_and_save("5. Repair and save", folder, placement=studio.placement),
+    ]
+
+
+_CAUSVID = loader(
+    "LoraLoaderModelOnly",
+    "lora_name",
+    "loras",
+    "Wan21_CausVid_bidirect2_T2V_1_3B_lora_rank32.safetensors",
+    "https://huggingface.co/Kijai/WanVideo_comfy/resolve/main",
+    model="@UNETLoader",
+    strength_model=0.7,
+)
 
 TEMPLATES: dict[str, list[Group]] = {
     "quick_draft": [
@@ -131,4 +191,6 @@ TEMPLATES: dict[str, list[Group]] = {
             )
         ),
     ],
+    "wan_full_quality": wan("Wan VACE 1.3B makes the frames between the anchors.", "wan"),
+    "wan_few_steps": wan("Wan VACE 1.3B in four steps, with the CausVid LoRA.", "wan_few", _CAUSVID, steps=4, cfg=1),
 }

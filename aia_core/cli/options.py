@@ -2,6 +2,7 @@
 
 import argparse
 import datetime
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -28,10 +29,10 @@ _PEOPLE = {"clip": "the person in the clip", "face": "the person in the photos"}
 _LISTS: dict[str, dict[str, Any]] = {"encoder": {"nargs": "+", "action": "extend"}, "masks": {"nargs": "*"}}
 
 
-def add_consent(command: argparse.ArgumentParser) -> None:
+def add_consent(command: argparse.ArgumentParser, people: Mapping[str, str] = _PEOPLE) -> None:
     group = command.add_argument_group("consent", "Your statement that both people agreed, or are generated.")
     group.add_argument("--consent", choices=CONSENT_BASES, help="the basis, for both people")
-    for who, words in _PEOPLE.items():
+    for who, words in people.items():
         group.add_argument(f"--{who}-consent", choices=CONSENT_BASES, help=f"the basis for {words}")
         group.add_argument(f"--{who}-reference", metavar="TEXT", help="where that release is filed")
         group.add_argument(f"--{who}-expires", type=date, metavar="YYYY-MM-DD", help="the last day on which it holds")
@@ -41,11 +42,11 @@ def date(text: str) -> datetime.date:
     return datetime.date.fromisoformat(text)
 
 
-def consent_of(options: argparse.Namespace, who: str) -> Statement:
+def consent_of(options: argparse.Namespace, who: str, people: Mapping[str, str] = _PEOPLE) -> Statement:
     given = vars(options)
     basis = given[f"{who}_consent"] or options.consent
     if basis is None:
-        raise RefusedError(f"consent is needed from {_PEOPLE[who]}: add --consent {'|'.join(CONSENT_BASES)}")
+        raise RefusedError(f"consent is needed from {people[who]}: add --consent {'|'.join(CONSENT_BASES)}")
     return Statement(basis, given[f"{who}_reference"], given[f"{who}_expires"])
 
 

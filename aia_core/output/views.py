@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 from PIL import Image
 
+from aia_core import catalogue
 from aia_core.arrays import Bytes
 from aia_core.edits import lineup
 from aia_core.edits.painted import sighting_at
 from aia_core.errors import InputError
 from aia_core.faces.patch import interleaved
+from aia_core.faces.skeleton import draw_pose
 from aia_core.faces.track import Track
 from aia_core.gate import Footage
 from aia_core.identity import Identity
@@ -23,6 +26,7 @@ from aia_core.mint import Mint
 from aia_core.output import preview
 from aia_core.output.timeline import timeline
 from aia_core.progress import silent
+from aia_core.settings import DEFAULTS
 from aia_core.steps import Tracked
 
 Viewable = Footage | Identity | Tracked | Mint
@@ -85,7 +89,19 @@ def _real(value: Viewable, frame: int) -> Bytes:
     if isinstance(value, Tracked):
         for x, y, _ in seen.box.local(seen.mesh).round().astype(int).tolist():
             cv2.circle(face, (x, y), round(seen.size / 250), _MESH_COLOUR, cv2.FILLED)
+        return _beside_pose(face, track, frame)
     return face[seen.box.shared(*track.size)[1]]
+
+
+def _beside_pose(face: Bytes, track: Track, frame: int) -> Bytes:
+    """The face, and its pose as Wan is shown it, though still in A's shape. Only a studio track looks for a body."""
+    seen = track.sightings[frame]
+    body = catalogue.body("cpu") if any(asset.folders for asset in track.models) else None
+    joints = body.joints(_whole(track.clip, frame), seen.mesh) if body else None
+    scale = DEFAULTS.crop / seen.box.height
+    size = round(seen.box.width * scale), DEFAULTS.crop
+    pose = draw_pose(seen.mesh, joints, np.array([seen.box.x, seen.box.y]), scale, size)
+    return np.hstack([cv2.resize(face, size), pose])
 
 
 def _whole(clip: Clip, frame: int) -> Bytes:

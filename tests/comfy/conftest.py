@@ -9,7 +9,7 @@ _HOSTS_OWN = ("/api/userdata", "/user.css", "missingModelDownload", "graph acces
 @pytest.fixture(scope="session")
 def booted(tmp_path_factory):
     """The one server, and the modules that it had loaded before any job."""
-    with running(tmp_path_factory.mktemp("comfyui"), PROBE) as host:
+    with running(tmp_path_factory.mktemp("comfyui"), PROBE, PROBE.with_name("wan_probe.py")) as host:
         host.nodes()
         yield host, set(host.get("/probe/modules").json())
 

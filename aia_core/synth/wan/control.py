@@ -19,7 +19,6 @@ from aia_core.synth.wan.scenes import Scene
 from aia_core.synth.wan.view import View
 
 
-
 @dataclass(frozen=True)
 class Control:
     """

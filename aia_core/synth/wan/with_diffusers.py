@@ -14,12 +14,14 @@ from PIL import Image
 from aia_core.arrays import Bytes
 from aia_core.assets import Asset
 from aia_core.errors import InputError, MissingAssetError
-from aia_core.fetch import allowed_sources
 from aia_core.settings import Settings
+from aia_core.studio.hub import snapshot
 from aia_core.studio.libraries import require
 from aia_core.synth.wan.control import Control, checkpoint
 
 _TOKENS = 512
+_FILES = ("*.json", "*.safetensors", "*.model")
+_FIX = "download a Wan VACE model in diffusers' layout, and name its folder with --wan-model"
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def diffusers_sampler(settings: Settings, device: str) -> DiffusersSampler:
     """A sampler whose libraries and files are all here. The weights load when it first samples."""
     require("the wan engine", "diffusers", "transformers", "accelerate", "ftfy")
     folder = Path(settings.wan_model).expanduser()
-    folder = folder if folder.is_dir() else _downloaded(settings.wan_model)
+    folder = folder if folder.is_dir() else snapshot(settings.wan_model, _FILES, _FIX)
     try:
         kind = json.loads((folder / "model_index.json").read_bytes())["_class_name"]
     except (OSError, ValueError, KeyError):
@@ -83,22 +85,6 @@ def diffusers_sampler(settings: Settings, device: str) -> DiffusersSampler:
     if kind != "WanVACEPipeline":
         raise InputError(f"{settings.wan_model} is not a Wan VACE model in diffusers' layout, with a model_index.json")
     return DiffusersSampler(folder, settings, device)
-
-
-def _downloaded(name: str) -> Path:
-    from huggingface_hub import snapshot_download
-
-    offline = allowed_sources() != "all"
-    try:
-        return Path(
-            snapshot_download(name, allow_patterns=["*.json", "*.safetensors", "*.model"], local_files_only=offline)
-        )
-    except Exception as error:  # The hub's client and its network library each have errors of their own.
-        why = "AIA_SOURCES allows no download of it" if offline else " ".join(str(error).split())[:160]
-        raise MissingAssetError(
-            f"{name} is no folder, and could not be had from huggingface.co ({why}); "
-            "download a Wan VACE model in diffusers' layout, and name its folder with --wan-model"
-        ) from error
 
 
 @functools.lru_cache(maxsize=1)
