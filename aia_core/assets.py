@@ -81,6 +81,12 @@ HAND_JOINTS = _mediapipe(
     "outlines hands in front of the face",
     "048edd3645c9bf7397d19a9f6e3a42957d6e414c9bea6598030a2e9b624156e6",
 )
+PERSON = _mediapipe(
+    "selfie_segmentation",
+    "selfie_segmentation.tflite",
+    "outlines the person, for a head swap",
+    "9ee168ec7c8f2a16c56fe8e1cfbc514974cbbb7e434051b455635f1bd1462f5c",
+)
 MESH_EDGES = Asset(
     "face_mesh_connections.txt",
     "lists the mesh's triangles",

@@ -18,8 +18,9 @@ from aia_core.referees.studio import arcface, auraface, sface
 from aia_core.settings import DEFAULTS, Settings, check
 from aia_core.studio.dwpose import DWPose
 from aia_core.studio.masks import OcclusionMask, ParsingMask
-from aia_core.studio.runtime import net
+from aia_core.studio.runtime import Net, net
 from aia_core.studio.scrfd import ScrfdFinder
+from aia_core.swap.head import HeadSwapper
 from aia_core.swap.mesh import MeshSwapper
 from aia_core.swap.studio import hyperswap, inswapper
 from aia_core.synth.wan.synthesizer import WanSynthesizer
@@ -68,12 +69,21 @@ def swapper(name: str, device: str = DEFAULTS.device) -> Swapper:
     check(swapper=name)
     if name == "mesh":
         return MeshSwapper()
+    if name == "head":
+        return HeadSwapper()
     return {"inswapper": inswapper, "hyperswap": hyperswap}[name](encoder("arcface", device), usable(device))
 
 
 def body(device: str) -> Body | None:
     """DWPose, if its file is on this machine. The face does not depend on it, so it is never downloaded unasked."""
     return DWPose(net(assets.DWPOSE, usable(device))) if locate(assets.DWPOSE) else None
+
+
+def parser(choice: str, device: str) -> Net | None:
+    """BiSeNet, for a head swap's masks. `auto` never downloads it."""
+    check(parser=choice)
+    wanted = choice == "on" or (choice == "auto" and locate(assets.BISENET))
+    return net(assets.BISENET, usable(device)) if wanted else None
 
 
 def synthesizer(name: str, identity: Identity | None = None, settings: Settings = DEFAULTS) -> Synthesizer:

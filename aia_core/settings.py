@@ -20,6 +20,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "held_out": ENCODERS,
     "finder": ("mediapipe", "scrfd"),
     "masks": ("occlusion", "parsing"),
+    "parser": ("auto", "on", "off"),
     "framing": ("head", "frame"),
     "placement": ("adaptive", "uniform", "batch", "planned"),
     "regenerate": ("span", "full"),
@@ -40,7 +41,17 @@ RANGES: dict[str, tuple[float, float]] = {
     "steps": (1, 200),
     "cfg": (1.0, 30.0),
     "shift": (0.1, 100.0),
+    "resolution": (64, 2048),
+    "strength": (0.01, 1.0),
+    "epochs": (1, 100_000),
+    "batch": (1, 1024),
+    "accumulate": (1, 1024),
+    "learning_rate": (1e-9, 1.0),
+    "save_every": (1, 10**9),
+    "workers": (0, 256),
 }
+
+MULTIPLES = {"crop": 16, "resolution": 64}
 
 HELP = {
     "engine": "The synthesizer that makes the frames between anchors.",
@@ -77,6 +88,27 @@ HELP_WAN = {
     "prompt": "What the picture should show.",
     "negative": "What it should not.",
 }
+HELP_HEAD = {
+    "model": "draft needs no diffusion weights; refine has SDXL go over the draft; or an AHS checkpoint (safetensors).",
+    "resolution": "The side of the square that the model draws, in pixels: a multiple of 64.",
+    "steps": HELP_WAN["steps"],
+    "cfg": HELP_WAN["cfg"],
+    "strength": "How much of the draft refine draws again.",
+    "parser": "Find the head, hair and neck with BiSeNet. auto does if its file is on this machine.",
+    "seed": "The same seed gives the same picture.",
+    "device": HELP["device"],
+}
+HELP_POSE = "A DensePose or normal picture of the body, at its size, in place of the body map that is made here."
+HELP_TRAINING = {
+    "epochs": "Passes over the pictures. Raise it to go on with a finished run.",
+    "batch": "Pictures at a time, in each process.",
+    "accumulate": "Batches to each step.",
+    "learning_rate": "AdamW's.",
+    "save_every": "Steps between saves.",
+    "workers": "Processes that prepare pictures.",
+    "seed": "Seeds the order, the augmentation and the noise.",
+    "device": "cpu, or auto for the GPUs that accelerate is given.",
+}
 HELP_PINS = "Frames that become anchors whatever they score, as in 12, 40. They count toward the budget."
 HELP_VETOES = "Frames that the loop must not anchor, as in 7, 20-25."
 HELP_LABEL = 'Draw "AI-generated" in a corner of every frame.'
@@ -93,14 +125,19 @@ def check(**values: Any) -> None:
                 raise InputError(f"{name} is {word!r}; use {' or '.join(CHOICES[name])}")
         if name in RANGES and not RANGES[name][0] <= value <= RANGES[name][1]:
             raise InputError(f"{name} is {value}; it must be from {RANGES[name][0]} to {RANGES[name][1]}")
-        if name == "crop" and value % 16:
-            raise InputError(f"crop is {value}; it must be a multiple of 16")
+        if name in MULTIPLES and value % MULTIPLES[name]:
+            raise InputError(f"{name} is {value}; it must be a multiple of {MULTIPLES[name]}")
 
 
 def check_distinct(encoders: Sequence[str]) -> None:
     for name in encoders:
         if encoders.count(name) > 1:
             raise InputError(f"the encoder {name} is named twice; each one either judges or is held out, once")
+
+
+def check_pairing(swapper: str, engine: str) -> None:
+    if swapper == "head" and engine != "warp":
+        raise InputError(f"the {engine} engine makes only the face; use the warp engine with the head swapper")
 
 
 def frame_numbers(text: str) -> tuple[int, ...]:
@@ -154,6 +191,7 @@ class Settings:
     def __post_init__(self) -> None:
         check(**{field.name: getattr(self, field.name) for field in fields(self)})
         check_distinct([name for name in (self.encoder, *self.further, self.held_out) if name])
+        check_pairing(self.swapper, self.engine)
 
 
 DEFAULTS = Settings()
@@ -176,3 +214,37 @@ def settings_for(**given: Any) -> Settings:
     # Whoever names the encoders gets those alone, and one that is held out no longer judges.
     further = () if "encoder" in given else tuple(name for name in base.further if name != given.get("held_out"))
     return replace(base, **{"further": further, **given})
+
+
+@dataclass(frozen=True)
+class HeadSettings:
+    """One head swap's settings. The sampler's are the paper's."""
+
+    model: str = "draft"
+    resolution: int = 1024
+    steps: int = 30
+    cfg: float = 2.0
+    strength: float = 0.35
+    parser: str = "auto"
+    seed: int = 42
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        check(**vars(self))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A training run. The defaults are the AHS paper's. `batch` is for each process."""
+
+    epochs: int = 70
+    batch: int = 6
+    accumulate: int = 1
+    learning_rate: float = 1e-5
+    save_every: int = 500
+    workers: int = 0
+    seed: int = 42
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        check(**vars(self))

@@ -1,0 +1,51 @@
+"""Equation 3: B's shape with the target's pose and expression, and its normal map in a body map."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from aia_core.arrays import Floats
+from aia_core.faces import atlas
+from aia_core.faces.pose import pose_of
+from aia_core.faces.shape import reshaping, shape_of
+from aia_core.head.parts import Parts
+from aia_core.head.sitter import Sitter
+from aia_core.pixels.convert import from_floats
+from aia_core.pixels.raster import interpolate, rasterize
+
+_TORSO, _NECK = (0.08, 0.31, 0.76), (0.98, 0.86, 0.14)
+
+
+def reposed(head: Floats, body: Floats) -> Floats:
+    """Equation 3. The mesh with the shape of `head`, and the place, pose and expression of `body`."""
+    return (body + pose_of(body).carry(reshaping(shape_of([body]), shape_of([head])))).astype(np.float32)
+
+
+def turn_between(first: Floats, second: Floats) -> float:
+    """Degrees between the directions in which two meshes face. Roll is left out: a picture can be rolled."""
+    return float(np.degrees(np.arccos(np.clip(pose_of(first).rotation[2] @ pose_of(second).rotation[2], -1, 1))))
+
+
+def drawn(mesh: Floats, values: Tensor, height: int, width: int) -> tuple[Tensor, Tensor]:
+    """Per-vertex `values` (468, C) over a mesh as (1, C, H, W), and (1, 1, H, W) where the mesh is."""
+    vertices, faces = from_floats(mesh, values.device)[None], atlas.triangles(values.device)
+    nearest = rasterize(vertices, faces, height, width)
+    return interpolate(nearest, vertices, faces, values[None]), (nearest < len(faces))[:, None].float()
+
+
+def body_map(parts: Parts) -> Tensor:
+    """(1, 3, H, W): the body's outline and its neck in flat colours. The old head is left out, hair and all."""
+    torso, neck = (parts.neck.new_tensor(colour).view(1, 3, 1, 1) for colour in (_TORSO, _NECK))
+    return torch.lerp(torso, neck, parts.neck) * (parts.person - parts.head).clamp(0, 1)
+
+
+def normal_map(sitter: Sitter, mesh: Floats, body: Tensor) -> Tensor:
+    """I_normal, (1, 3, H, W): the mesh over a body map. Red points right, green up, and blue at the camera."""
+    vertices, faces = from_floats(mesh, sitter.device), atlas.triangles(body.device)
+    a, b, c = vertices[faces].unbind(1)
+    normals = torch.zeros_like(vertices).index_add_(
+        0, faces.flatten(), torch.linalg.cross(b - a, c - a).repeat_interleave(3, 0)
+    )
+    normals, inside = drawn(mesh, functional.normalize(normals) * normals.new_tensor([-1, 1, 1]), *sitter.shape)
+    return torch.lerp(body, functional.normalize(normals) / 2 + 0.5, inside)

@@ -1,0 +1,64 @@
+"""Soft outlines: grow and shrink masks, and find the alpha of hair from a coarse mask."""
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from aia_core.pixels.convert import from_floats
+from aia_core.pixels.filters import blur, fill, ramp, resize
+
+
+def distance_to(mask: Tensor) -> Tensor:
+    """(1, 1, H, W): pixels to the mask's outline, positive outside it and negative inside."""
+    inside = (mask[0, 0] > 0.5).cpu().numpy().astype(np.uint8)
+    out, within = (cv2.distanceTransform(side, cv2.DIST_L2, 5).clip(0, 1e4) for side in (1 - inside, inside))
+    return from_floats(out - within, mask.device)[None, None]
+
+
+def grown(mask: Tensor, by: float, feather: float = 1.0) -> Tensor:
+    """Solid out to `by` pixels beyond the mask, and gone `feather` further. A negative `by` shrinks it."""
+    return ramp(distance_to(mask), by + feather, by)
+
+
+def joined_to(seed: Tensor, mask: Tensor) -> Tensor:
+    """The pieces of `mask` that touch `seed`."""
+    labels = cv2.connectedComponents((mask[0, 0] > 0.5).byte().cpu().numpy(), connectivity=4)[1]
+    touched = np.unique(labels[(seed[0, 0] > 0.5).cpu().numpy()])
+    return from_floats(np.isin(labels, touched[touched > 0]).astype(np.float32), mask.device)[None, None]
+
+
+def soft(image: Tensor, sigma: float) -> Tensor:
+    """A blur, worked out on a smaller picture when it is wide."""
+    height, width = image.shape[2:]
+    step = max(1.0, sigma / 2)
+    return resize(
+        blur(resize(image, max(round(height / step), 1), max(round(width / step), 1)), sigma / step), height, width
+    )
+
+
+def alpha_of(rgb: Tensor, coarse: Tensor, band: float) -> Tensor:
+    """Within `band` pixels of a coarse mask's outline, each pixel is placed between the colours on either side.
+
+    Where those colours are too alike to tell, the coarse mask stands.
+    """
+    away = distance_to(coarse)
+    front, back = fill(rgb, (away < -band).float()), fill(rgb, (away > band).float())
+    contrast = (front - back).square().sum(1, keepdim=True)
+    along = ((rgb - back) * (front - back)).sum(1, keepdim=True) / contrast.clamp_min(1e-5)
+    prior = ramp(away, band / 4, -band / 2)
+    # A busy background differs from its own mean by itself, which would pass for hair.
+    outside = ((away > band) & (away < 3 * band)).float()
+    clutter = fill((rgb - soft(back, band)).square().sum(1, keepdim=True), outside)
+    sure = ramp(soft(contrast / (0.012 + 6 * clutter), band / 3), 0.3, 2.0)
+    alpha = torch.lerp(prior, ramp(along, 0.08, 0.8), sure)
+    # The dark between strands can match a dark background, and would leave holes just inside the edge.
+    closed = grown(grown(alpha, band / 2), -0.75 * band, band / 4)
+    alpha = soft(torch.maximum(alpha, closed * ramp(away, band / 3, -band / 4)), 0.6)
+    return torch.maximum(alpha * ramp(away, band, band / 3), ramp(away, -band / 3, -band))
+
+
+def unmixed(rgb: Tensor, alpha: Tensor) -> Tensor:
+    """The foreground's own colour: without the old background that shows through its edge."""
+    front, back = fill(rgb, ramp(alpha, 0.9, 1.0)), fill(rgb, ramp(alpha, 0.02, 0.0))
+    return (front + ramp(alpha, 0.2, 0.95) * (rgb - torch.lerp(back, front, alpha))).clamp(0, 1)

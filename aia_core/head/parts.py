@@ -1,0 +1,155 @@
+"""Head, hair and neck masks: from the person's outline, the mesh and colour, or from the parser."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from aia_core.arrays import Bytes, Floats
+from aia_core.assets import PERSON
+from aia_core.faces.align import uncut
+from aia_core.faces.box import Box
+from aia_core.faces.landmarks import OVAL
+from aia_core.faces.litert import Square, brightened, model
+from aia_core.faces.mesh import face_centre
+from aia_core.head.matting import alpha_of, distance_to, grown, joined_to, soft
+from aia_core.head.sitter import Sitter
+from aia_core.pixels.convert import from_floats, to_bytes
+from aia_core.pixels.filters import ramp, resize, weighted_blur
+from aia_core.pixels.spectrum import masked_mean
+from aia_core.studio.pixels import IMAGENET, blob
+from aia_core.studio.runtime import Net
+
+NECK = 0.29
+"""Half the width of a neck, in face heights."""
+
+_SMALL_FACE = 72  # Pixels: the scale at which colours are sorted.
+_PARSED_NECK, _PARSED_BODY = 14, (0, 14, 15, 16)  # BiSeNet's background, neck, necklace and clothes.
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Masks over a sitter's view, each (1, 1, H, W) in 0..1.
+
+    Attributes:
+        head: The face, ears, hair and whatever is worn on them.
+        neck: The bare skin below the head.
+    """
+
+    person: Tensor
+    head: Tensor
+    face: Tensor
+    neck: Tensor
+
+    @property
+    def hair(self) -> Tensor:
+        return self.head * (1 - self.face)
+
+
+def parts_of(sitter: Sitter, parser: Net | None = None) -> Parts:
+    face = sitter.outline(sitter.mesh[list(OVAL)])
+    if parser:
+        person, head, neck = _parsed(sitter, parser)
+    else:
+        person = joined_to(face, torch.maximum(_person(sitter), face))
+        head, neck = _sorted_by_colour(sitter, person, face)
+    person = torch.maximum(alpha_of(sitter.rgb, person, 0.06 * sitter.size), grown(face, -0.03 * sitter.size))
+    # Stray wisps belong to whichever of the head and the body is nearer.
+    body = grown(grown(person * (1 - head), -0.03 * sitter.size), 0.03 * sitter.size)
+    nearer = ramp((distance_to(body) - distance_to(head)) / sitter.size, -0.012, 0.012)
+    head = person * nearer
+    return Parts(person, head, face, neck * (1 - head) * person)
+
+
+def _bytes(sitter: Sitter) -> Bytes:
+    return np.ascontiguousarray(to_bytes(sitter.rgb)[0].transpose(1, 2, 0))
+
+
+def _back(sitter: Sitter, picture: Floats, square: Square) -> Tensor:
+    return uncut(from_floats(picture, sitter.device)[None, None], square, Box(0, 0, *sitter.shape[::-1]))
+
+
+def _person(sitter: Sitter) -> Tensor:
+    """The mean of several looks, each also mirrored: any one of them drops a lock of hair or takes in a lamp."""
+    net, rgb, (height, width) = model(PERSON), _bytes(sitter), sitter.shape
+    x, _ = face_centre(sitter.mesh)
+    looks = []
+    for zoom in (1.0, 1.3, 1.7):
+        side = zoom * max(height, width)
+        square = Square(float(np.clip(x, width - side / 2, side / 2)), height - side / 2, side)
+        crop = brightened(square.cut(rgb, net.size, cv2.BORDER_REPLICATE))
+        seen = net(crop)[0][0, ..., 0] + net(crop[:, ::-1])[0][0, :, ::-1, 0]
+        looks.append(_back(sitter, seen / 2, square))
+    return torch.stack(looks).mean(0)
+
+
+def _parsed(sitter: Sitter, parser: Net) -> tuple[Tensor, Tensor, Tensor]:
+    height, width = sitter.shape
+    square = Square(width / 2, height / 2, max(height, width))
+    classes = parser(blob([square.cut(_bytes(sitter), 512, cv2.BORDER_REPLICATE)], *IMAGENET))[0][0].argmax(0)
+    masks = classes > 0, ~np.isin(classes, _PARSED_BODY), classes == _PARSED_NECK
+    person, head, neck = (_back(sitter, mask.astype(np.float32), square) for mask in masks)
+    return person, head, neck
+
+
+def _unlike(colours: Tensor, sample: Tensor) -> Tensor:
+    """(1, 1, H, W): each pixel's distance from the colours under the mask `sample`, but for the rarest of them."""
+    pixels, chosen = colours.flatten(2)[0].T, sample.flatten() > 0.5
+    if chosen.sum() < 8:
+        return torch.full_like(sample, 100)
+    known = pixels[chosen][:: 1 + int(chosen.sum()) // 300]
+    return torch.cdist(pixels, known).topk(1 + len(known) // 16, largest=False)[0][:, -1].view_as(sample)
+
+
+def _sorted_by_colour(sitter: Sitter, person: Tensor, face: Tensor) -> tuple[Tensor, Tensor]:
+    """The head and the neck. Above the ears' lobes all is head; below them, hair is what hangs on from there."""
+    shrink = min(1.0, _SMALL_FACE / sitter.size)
+    size, shape = sitter.size * shrink, [round(side * shrink) for side in sitter.shape]
+    rgb, person, face, across, below = (resize(t, *shape) for t in (sitter.rgb, person, face, *sitter.bearings))
+    lab = cv2.cvtColor(rgb[0].permute(1, 2, 0).cpu().numpy(), cv2.COLOR_RGB2Lab) * (0.45, 1, 1)  # Shade matters less.
+    colours = from_floats(lab.transpose(2, 0, 1), sitter.device)[None]
+    off_face, inner = distance_to(face) / size, grown(person, -0.025 * size)
+    skin = _unlike(colours, (off_face < -0.05) * 1.0)
+    throat = inner * (across.abs() < 0.6 * NECK) * (off_face > 0.03) * (below > -0.1) * (below < 0.2)
+    skin = torch.minimum(skin, _unlike(colours, throat * (skin < 14)))
+    # Hair is known by its mean colour and its streaks: the dark between its strands would match any dark coat.
+    mean = weighted_blur(colours, inner, 0.02 * size)
+    streaks = weighted_blur((colours - weighted_blur(colours, inner, 1.0))[:, :1].abs(), inner, 0.03 * size)
+    crown = inner * (off_face > 0.07) * (below < -0.42)
+    hair = _unlike(torch.cat([mean, 3 * streaks], dim=1), crown)
+
+    upper = person * (below < -0.36)
+    column = (across.abs() < NECK - 0.04) & (below > -0.3)
+    likely = (hair < 8 + 0.5 * streaks) & (hair < skin + 1 + 5 * ramp(across.abs(), NECK, NECK + 0.15)) & ~column
+    likely = ramp(weighted_blur(1.0 * likely, person, 0.025 * size), 0.4, 0.6)
+    likely = likely * person * (off_face > 0.05)
+    # Far from the face, only a broad piece is hair: a seam or a strap has streaks too.
+    likely = likely * torch.maximum(grown(grown(likely, -0.07 * size), 0.09 * size), 1.0 * (below < -0.1))
+    locks = _hanging(upper * (off_face > 0.05), likely)
+    # Long hair comes out again below a hand or a collar. Only its streaks tell it from cloth of the same colour.
+    streaky = grown(likely * (streaks > 0.6 * masked_mean(streaks, crown)), -0.08 * size)
+    streaky = streaky * grown(locks * (below > -0.2) * (off_face > 0.15), 0.5 * size)
+    locks = grown(grown(torch.maximum(locks, likely * grown(streaky, 0.25 * size)), -0.04 * size), 0.05 * size)
+    ears = person * (off_face < 0.14 * ramp(below, -0.15, -0.4))
+    head = torch.stack([upper, locks, ears, face]).amax(0)
+    head = torch.maximum(head, grown(grown(head, 0.06 * size), -0.07 * size) * ~column)
+    # What is cut off from the throat is an earring or an odd lock, unless it is large enough to be a shoulder.
+    rest = person * (1 - head)
+    head = torch.maximum(head, rest * (1 - joined_to(torch.maximum(throat, grown(rest, -0.12 * size)), rest)))
+
+    collar = NECK + 0.08 + 0.3 * below.clamp(0, 0.4)
+    cloth = _unlike(colours, inner * (1 - grown(head, 0.04 * size)) * ((across.abs() > collar) | (below > 0.8)))
+    bare = torch.maximum(ramp(skin, 11, 5) * ramp(cloth - skin, -1.5, 0.5), throat * ramp(skin, 14, 10))
+    bare = ramp(soft(bare, 0.02 * size), 0.3, 0.6) * ramp(across.abs() - collar, 0.15, 0.0) * ramp(below, 1.1, 0.7)
+    neck = grown(joined_to(throat, bare * rest), 0.03 * size) * bare
+    return ramp(resize(soft(head, 0.8), *sitter.shape), 0.4, 0.6), resize(neck, *sitter.shape)
+
+
+def _hanging(top: Tensor, allowed: Tensor) -> Tensor:
+    """`top`, and what can be reached from it through `allowed` by going down, at most 45° aslant."""
+    reached, open_ = ((mask[0, 0] > 0.5).cpu().numpy() for mask in (top, allowed))
+    for row in range(1, len(reached)):
+        reached[row] |= open_[row] & (np.convolve(reached[row - 1], np.ones(3), "same") > 0)
+    return from_floats(reached, top.device)[None, None]

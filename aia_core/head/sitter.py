@@ -1,0 +1,125 @@
+"""One person in one picture, cut down to the head and shoulders."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from aia_core.arrays import Bytes, Floats
+from aia_core.faces.box import Box
+from aia_core.faces.landmarks import CHIN, FOREHEAD
+from aia_core.faces.mesh import face_centre, face_size
+from aia_core.faces.portrait import Portrait
+from aia_core.faces.pose import Pose, pose_of
+from aia_core.pixels.convert import from_bytes, from_floats, to_bytes
+from aia_core.pixels.filters import resize
+from aia_core.pixels.raster import pixel_centres
+
+_REACH = np.array([[-1.7, -1.5], [1.7, 2.2]])  # From the face's centre, in face heights: room for any hair.
+_LARGEST_FACE = 640  # Pixels. A larger head is worked on at this size.
+_EARS = [234, 454]
+
+
+def head_box(mesh: Floats, width: int, height: int) -> Box:
+    """The part of a picture that a head swap may change."""
+    corners = (face_centre(mesh) + _REACH * face_size(mesh)).round().clip(0, (width, height)).astype(int)
+    return Box(*corners[0].tolist(), *(corners[1] - corners[0]).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Sitter:
+    """`photo` is a whole picture and `placed` the mesh in it. All else is in the pixels of `rgb`, the working view.
+
+    A photo that is cut down already is viewed `whole`.
+    """
+
+    photo: Bytes
+    placed: Floats
+    device: str = "cpu"
+    whole: bool = False
+
+    @cached_property
+    def box(self) -> Box:
+        height, width = self.photo.shape[:2]
+        return Box(0, 0, width, height) if self.whole else head_box(self.placed, width, height)
+
+    @property
+    def scale(self) -> float:
+        return min(1.0, _LARGEST_FACE / face_size(self.placed))
+
+    @cached_property
+    def mesh(self) -> Floats:
+        return self.box.local(self.placed) * np.float32(self.scale)
+
+    @cached_property
+    def pose(self) -> Pose:
+        return pose_of(self.mesh)
+
+    @property
+    def size(self) -> float:
+        return face_size(self.mesh)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return round(self.box.height * self.scale), round(self.box.width * self.scale)
+
+    @cached_property
+    def rgb(self) -> Tensor:
+        """(1, 3, H, W) in 0..1."""
+        return self.view(self.photo)
+
+    def view(self, picture: Bytes) -> Tensor:
+        """The working view of any (H, W, C) picture that lines up with the photo."""
+        cut = picture[self.box.shared(picture.shape[1], picture.shape[0])[0]]
+        return resize(from_bytes([cut.transpose(2, 0, 1)], self.device), *self.shape)
+
+    @cached_property
+    def bearings(self) -> tuple[Tensor, Tensor]:
+        """(1, 1, H, W) each, in face heights: how far right of the neck's axis a pixel is, and how far below the chin.
+
+        The neck leans half as much as the head does.
+        """
+        down = self.mesh[CHIN, :2] - self.mesh[FOREHEAD, :2]
+        down = down / np.linalg.norm(down) + (0, 1)
+        down /= np.linalg.norm(down)
+        axes = np.array([[down[1], -down[0]], down]) / self.size
+        origin = np.array([axes[0] @ skull_centre(self.mesh), axes[1] @ self.mesh[CHIN, :2]])
+        centres = pixel_centres(*self.shape, self.rgb.device)
+        places = torch.einsum("ij,bjhw->bihw", from_floats(axes, self.device), centres)
+        across, below = (places - from_floats(origin, self.device).view(2, 1, 1)).split(1, dim=1)
+        return across, below
+
+    def outline(self, points: Floats) -> Tensor:
+        """(1, 1, H, W): 1 inside a polygon (N, 2 or 3)."""
+        canvas = np.zeros(self.shape, np.uint8)
+        cv2.fillPoly(canvas, [((points[:, :2] - 0.5) * 16).round().astype(np.int32)], 255, cv2.LINE_AA, 4)
+        return from_bytes([canvas[None]], self.device)
+
+    def in_photo(self, mesh: Floats) -> Floats:
+        return mesh / np.float32(self.scale) + np.array([self.box.x, self.box.y, 0], np.float32)
+
+    def spread(self, view: Tensor) -> Bytes:
+        """A working view (1, C, H, W) as (H, W, C) over the whole photo, black around it."""
+        whole = np.zeros((*self.photo.shape[:2], view.shape[1]), np.uint8)
+        region = self.box.shared(whole.shape[1], whole.shape[0])[0]
+        whole[region] = to_bytes(resize(view, self.box.height, self.box.width))[0].transpose(1, 2, 0)
+        return whole
+
+    def pasted(self, rgb: Tensor, matte: Tensor, over: Bytes | None = None) -> tuple[Bytes, Bytes]:
+        """A working view laid `over` the photo or its like, and the matte (H, W). Where that is 0, no pixel changes."""
+        alpha = self.spread(matte)[..., 0]
+        share = alpha.astype(np.float32) / 255
+        return cv2.blendLinear(self.spread(rgb), self.photo if over is None else over, share, 1 - share), alpha
+
+
+def sitter_in(portrait: Portrait, device: str = "cpu") -> Sitter:
+    return Sitter(portrait.photo.read(), portrait.placed, device)
+
+
+def skull_centre(mesh: Floats) -> Floats:
+    """(2,): the point that a head's outline stays around as it turns, a little behind the ears."""
+    pose = pose_of(mesh)
+    return np.asarray((mesh[_EARS].mean(0) + pose.carry(np.array([0, 0, 0.04])))[:2])
