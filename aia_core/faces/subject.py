@@ -2,14 +2,13 @@
 
 import bisect
 import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from aia_core.arrays import Floats
-from aia_core.faces.encoder import Encoder, mean_embedding
-from aia_core.faces.mesh import Fit, face_centre, face_size
+from aia_core.faces.encoder import Encoder
+from aia_core.faces.mesh import face_centre, face_size
 from aia_core.faces.pose import pose_of
 from aia_core.faces.survey import Survey, Trail
 
@@ -18,19 +17,11 @@ _CLEAR_VIEW = 0.025  # Two large, frontal views of one person agree by this much
 _BYSTANDER = 0.1  # "left" and "right" pass over people with less than this share of the leading person's presence.
 
 
-@dataclass(frozen=True)
-class Person:
-    """Trails that look alike and are never in view together. They are kept as one trail with gaps."""
-
-    fits: dict[int, Fit]
-    embeddings: dict[int, Floats]
-
-    @property
-    def look(self) -> Floats:
-        return mean_embedding(list(self.embeddings.values()))
+Person = Trail
+"""Trails that look alike and are never in view together, kept as one trail with gaps."""
 
 
-def presence(seen: Person | Trail) -> float:
+def presence(seen: Trail) -> float:
     """Face area summed over frames."""
     return sum(face_size(found.mesh) ** 2 for found in seen.fits.values())
 
@@ -38,6 +29,11 @@ def presence(seen: Person | Trail) -> float:
 def people_in(found: Survey, encoder: Encoder) -> list[Person]:
     """Everyone who was followed, the most present first."""
     pieces = [piece for trail in found.trails for piece in _pieces(trail, found.trails, encoder)]
+    # Twice: small views that each fall short of a large one can match it once they are averaged together.
+    return _joined(_joined(pieces, encoder), encoder)
+
+
+def _joined(pieces: Sequence[Trail], encoder: Encoder) -> list[Person]:
     people: list[Person] = []
     looks: list[tuple[Floats, bool]] = []
     for piece in sorted(pieces, key=presence, reverse=True):

@@ -12,6 +12,7 @@ from aia_core.pixels.spectrum import masked_mean
 
 _WORKING_SIZE = 110  # Faces are measured at about this height.
 _FINE, _COARSE = 0.8, 2.2  # The two scales at which edges are compared, in working pixels.
+_MOST = 0.02  # Of the face's height. A smooth, backlit face has hardly an edge, and would read as blurred without end.
 _SLACK = 0.35  # Two sharp faces differ in edge width by about this variance.
 
 
@@ -51,5 +52,5 @@ def softened(minted: Tensor, real: Tensor, face: Tensor, size: float) -> Tensor:
     height, width = minted.shape[2:]
     x, y = torch.fft.rfftfreq(width, device=face.device), torch.fft.fftfreq(height, device=face.device)
     along = torch.stack(torch.meshgrid(x, y, indexing="xy"), dim=2) @ axes[:, None]
-    gain = torch.exp(-2 * math.pi**2 * (along.square() * values.clamp_min(0)[:, None, None]).sum(3))
+    gain = torch.exp(-2 * math.pi**2 * (along.square() * values.clamp(0, (_MOST * size) ** 2)[:, None, None]).sum(3))
     return torch.lerp(minted, torch.fft.irfft2(torch.fft.rfft2(minted) * gain[:, None], s=(height, width)), face)
