@@ -1,0 +1,1 @@
+"""The data factory: a manifest in, a data set of certified pairs out."""

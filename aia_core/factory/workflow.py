@@ -1,0 +1,91 @@
+"""A batch's settings from a ComfyUI workflow. Its files and its consent are never taken."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from aia_core.errors import InputError
+from aia_core.factory.store import read_json
+from aia_core.settings import DEFAULTS, RANGES, check
+
+Node = dict[str, Any]
+
+_SETTINGS = {
+    "SaveMint": ("format", "label"),
+    "AIALoop": ("budget", "guard", "placement", "regenerate", "on_failure"),
+    "SpectralGate": ("epsilon",),
+    "IdentityScore": ("tau",),
+    "ReGrain": (),
+    "BandSplitTransfer": ("cutoff",),
+    "WarpAnchoredSynth": (),
+    "WanAnchoredSynth": ("steps", "cfg", "framing", "crop", "longest_pass"),
+    "IFSAnchor": ("swapper", "window", "seed"),
+    "PoseExtract": ("encoder",),
+}
+_NEEDED = ("PoseExtract", "IFSAnchor", "IdentityScore", "SpectralGate", "AIALoop")
+_FOR_ONE_CLIP = {"AIALoop": ("pins", "vetoes"), "PoseExtract": ("person",)}
+
+
+def workflow_settings(path: Path) -> dict[str, Any]:
+    """By the names of `Settings`. A graph that a batch would not reproduce is refused."""
+    graph = read_json(path)
+    if "nodes" in graph:
+        raise InputError(f"{path} does not name its values; in ComfyUI, save it with File, Export (API)")
+    try:
+        return _settings(graph)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (KeyError, TypeError, AttributeError, IndexError, ValueError):
+        raise InputError(f"{path} is not a workflow as ComfyUI's File, Export (API) writes it") from None
+
+
+def _settings(graph: dict[str, Node]) -> dict[str, Any]:
+    ends = [node for node in graph.values() if node["class_type"] == "SaveMint"]
+    if len(ends) != 1:
+        raise InputError(f"it has {len(ends)} SaveMint nodes, and a batch needs one")
+    chain = {node["class_type"]: node["inputs"] for node in _upstream(graph, ends[0], ("mint", "track"))}
+    if strange := chain.keys() - _SETTINGS.keys():
+        raise InputError(f"a batch cannot repeat its {min(strange)} node; bypass it")
+    if absent := [name for name in _NEEDED if name not in chain]:
+        raise InputError(f"a batch always runs {absent[0]}; add it")
+    if ("ReGrain" in chain) != ("BandSplitTransfer" in chain):
+        raise InputError("a batch runs both BandSplitTransfer and ReGrain, or neither")
+    own = [name for node, names in _FOR_ONE_CLIP.items() for name in names if chain[node].get(name)]
+    if own or chain["PoseExtract"]["subject"] != "largest":
+        raise InputError(
+            f"its {[*own, 'subject'][0]} can suit only one clip; clear that, and use the manifest's columns"
+        )
+    found = {name: _value(name, chain[node][name]) for node in chain for name in _SETTINGS[node]}
+    found |= {"tau": found["tau"] or None, "texture": "ReGrain" in chain, "engine": "warp"}
+    if wan := chain.get("WanAnchoredSynth"):
+        found |= {"engine": "wan", **_wan(graph, wan)} | ({"placement": "planned"} if wan["plan"] else {})
+    check(**found)
+    return found
+
+
+def _wan(graph: dict[str, Node], inputs: Node) -> dict[str, Any]:
+    found = {
+        name: _value(name, graph[inputs[wire][0]]["inputs"]["text"])
+        for name, wire in (("prompt", "positive"), ("negative", "negative"))
+    }
+    for node in _upstream(graph, graph[inputs["model"][0]], ("model",)):
+        if "shift" in node["inputs"]:
+            found["shift"] = _value("shift", node["inputs"]["shift"])
+        elif "model" in node["inputs"]:
+            raise InputError(f"a batch runs Wan in diffusers, without its {node['class_type']} node; bypass it")
+    return found
+
+
+def _upstream(graph: dict[str, Node], node: Node, wires: tuple[str, ...]) -> Iterator[Node]:
+    for _ in graph:  # No chain is longer than the graph, unless it is a circle.
+        yield node
+        links = [node["inputs"][wire] for wire in wires if isinstance(node["inputs"].get(wire), list)]
+        if not links:
+            return
+        node = graph[links[0][0]]
+
+
+def _value(name: str, value: Any) -> Any:
+    if isinstance(value, list):
+        raise InputError(f"its {name} comes over a wire; type the value into the node")
+    return type(RANGES[name][0] if name in RANGES else getattr(DEFAULTS, name))(value)
