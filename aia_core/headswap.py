@@ -16,7 +16,7 @@ from aia_core.head.ahs.sampling import Painter, two_stages
 from aia_core.head.backdrop import headless
 from aia_core.head.canvas import head_and_neck
 from aia_core.head.cutout import cut_out
-from aia_core.head.draft import FURTHEST_TURN, draft
+from aia_core.head.draft import draft, warnings
 from aia_core.head.geometry import body_map, normal_map, reposed
 from aia_core.head.matting import grown
 from aia_core.head.parts import parts_of
@@ -107,11 +107,7 @@ def swap(
     if chosen.model in _DOING:
         drafted = draft(cutout.facing(mesh), target, headless(target, parts, chosen.seed), mesh)
         rgb, matte = drafted.rgb, drafted.matte
-        if drafted.turn > FURTHEST_TURN:
-            notes.append(
-                f"The two heads face {drafted.turn:.0f}° apart, and a draft holds to about {FURTHEST_TURN:.0f}°:"
-                " expect a stretched cheek and flat hair. Use a photo taken from nearer the target's angle."
-            )
+        notes += warnings(source, drafted)
     if chosen.model != "draft":
         with _on(device, None if chosen.model == "refine" else Path(chosen.model)) as model:
             painter = Painter(model, cutout, normal, chosen, progress)

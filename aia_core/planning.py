@@ -7,13 +7,15 @@ from aia_core import loop
 from aia_core.engines import Referee
 from aia_core.mint import Mint, Policy
 from aia_core.progress import Progress
+from aia_core.swap.head import carrying
 from aia_core.synth.warp import WarpSynthesizer
 
 
 def plan(mint: Mint, policy: Policy, referee: Referee, progress: Progress) -> Mint:
     """The mint with more anchors, and with no other frames or scores."""
     began, frames = time.perf_counter(), sorted(mint.track.sightings)
-    recipe = replace(mint.recipe, synthesizer=WarpSynthesizer(), finishers=(), referees={referee.channel: referee})
+    warp = carrying(mint.recipe.swapper, WarpSynthesizer())
+    recipe = replace(mint.recipe, synthesizer=warp, finishers=(), referees={referee.channel: referee})
     draft = replace(mint, recipe=recipe, patches=mint.anchors, scores={}, history=())
     draft = draft.synthesized(frames, progress).scored(frames, [referee], progress)
     # One anchor is held back for a sag that only the real synthesizer shows.

@@ -14,7 +14,7 @@ ENCODERS = ("dlib", "arcface", "auraface", "sface")
 CHOICES: dict[str, tuple[str, ...]] = {
     "subject": ("largest", "left", "right"),
     "engine": ("warp", "wan"),
-    "swapper": ("mesh", "inswapper", "hyperswap"),
+    "swapper": ("mesh", "inswapper", "hyperswap", "head"),
     "encoder": ENCODERS,
     "further": ENCODERS,
     "held_out": ENCODERS,
@@ -55,7 +55,7 @@ MULTIPLES = {"crop": 16, "resolution": 64}
 
 HELP = {
     "engine": "The synthesizer that makes the frames between anchors.",
-    "swapper": "What puts the new face on an anchor frame.",
+    "swapper": "What puts the new face on an anchor frame. head swaps the whole head, hair and all.",
     "encoder": "The face encoder that scores identity.",
     "held_out": "One more encoder, whose scores are reported and never steer the loop or the verdict.",
     "finder": "The detector that finds faces in the clip.",

@@ -21,6 +21,7 @@ from aia_core.referees.identity import IdentityReferee, look_of
 from aia_core.referees.pulse import PulseReferee
 from aia_core.referees.spectral import SpectralReferee
 from aia_core.settings import DEFAULTS, check, check_distinct
+from aia_core.swap.head import HeadSwapper, carrying, with_whole_heads
 from aia_core.texture.bands import BandSplit
 from aia_core.texture.grain import ReGrain
 
@@ -56,6 +57,8 @@ def anchor(
 ) -> Mint:
     """Line 3 of Algorithm 1: swap the first and last frame of each segment."""
     check(window=window, seed=seed)
+    if isinstance(swapper, HeadSwapper):
+        tracked = replace(tracked, track=with_whole_heads(tracked.track, progress))
     segments = tracked.track.segments(window)
     mint = Mint(tracked.track, tracked.consent, identity, Recipe(swapper, window, seed), segments, cost=tracked.cost)
     check_consent(mint)
@@ -76,7 +79,7 @@ def plan(
 
 def synthesize(mint: Mint, synthesizer: Synthesizer, progress: Progress = silent) -> Mint:
     """Line 4: make every frame between the anchors."""
-    frames = sorted(mint.track.sightings)
+    frames, synthesizer = sorted(mint.track.sightings), carrying(mint.recipe.swapper, synthesizer)
     mint = replace(mint, recipe=replace(mint.recipe, synthesizer=synthesizer), patches=mint.anchors)
     return _scored_again(mint.synthesized(frames, progress).finished(frames, mint.recipe.finishers, progress), progress)
 

@@ -56,6 +56,8 @@ def set_anchor(mint: Mint, frame: int, rgb: Bytes, *, carry: bool = False, progr
     With `carry`, the other anchors are made from the painted ones too, and so are those that the loop adds.
     """
     check_consent(mint)
+    if mint.recipe.swapper.name == "head":
+        raise InputError("a painted anchor holds only the face; use it with another swapper than head")
     seen, about = sighting_at(mint.track, frame), f"the picture for frame {frame}"
     screen.check_picture(rgb, about)
     rgb = fitted(rgb, mint.track.size, about)

@@ -1,6 +1,6 @@
 """The draft: B's own head, moved into the target's pose, expression, scale and light. It needs no diffusion weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,8 +24,10 @@ from aia_core.pixels.spectrum import masked_mean
 FURTHEST_TURN = 20.0
 """Degrees. Beyond this, a draft has to stretch a side of the head that the photo hardly shows."""
 
+_CROWN, _EAR = 0.18, 0.08  # Face heights that even a bald head reaches beyond the mesh.
 _SHADING = 0.7  # The share of a difference in broad shading that is put down to the light.
 _TONE, _TINT = 0.35, 0.5  # The same for the skin's brightness and for its hue. The rest is the person's own.
+_GREY = 0.002  # Skin whose three colours differ by less is in a monochrome picture.
 _MOST = 0.25  # The limit of either, as a log ratio.
 
 
@@ -59,11 +61,25 @@ def draft(head: Cutout, body: Sitter, behind: Backdrop, mesh: Floats) -> Draft:
     rgb = _with_openings(rgb, old, head.mesh, mesh, body)
     if then.numel():  # In a clip, the teeth and the tongue must move as they were filmed.
         rgb = torch.lerp(rgb, old, _inside(landmarks.MOUTH, mesh, body))
+    if masked_mean(old.std(1, keepdim=True), skin) < _GREY:
+        rgb, tone = rgb.mean(1, keepdim=True).expand_as(rgb), tone.mean(1, keepdim=True)
     under = _joined(behind, tone, rgb, throat, alpha, skin, body.size)
     under, gaps = _with_nape(under, behind.figure, rgb, alpha * (1 - inside), alpha, body)
     changed = torch.stack([behind.hole, alpha, behind.neck, gaps]).amax(0)
     matte = grown(1.0 * (changed > 0.004), 1, 0.01 * body.size + 1)
     return Draft(torch.lerp(under, rgb, alpha).clamp(0, 1), matte, alpha, skin, turn_between(head.mesh, mesh))
+
+
+def warnings(head: Sitter, made: Draft) -> Iterator[str]:
+    """What a draft cannot make up for."""
+    if made.turn > FURTHEST_TURN:
+        yield (
+            f"The two heads face {made.turn:.0f}° apart, and a draft holds to about {FURTHEST_TURN:.0f}°:"
+            " expect a stretched cheek and flat hair. Use a photo taken from nearer the target's angle."
+        )
+    (left, top), (right, _) = head.mesh[:, :2].min(0), head.mesh[:, :2].max(0)
+    if min(top / _CROWN, left / _EAR, (head.shape[1] - right) / _EAR) < head.size:
+        yield "The edge of the photo cuts the head off, and a draft can only round it. Use a photo of the whole head."
 
 
 def _relit(rgb: Tensor, old: Tensor, then: Tensor, skin: Tensor, size: float) -> tuple[Tensor, Tensor]:

@@ -19,7 +19,7 @@ from aia_core.pixels.filters import resize
 from aia_core.pixels.raster import pixel_centres
 
 _REACH = np.array([[-1.7, -1.5], [1.7, 2.2]])  # From the face's centre, in face heights: room for any hair.
-_LARGEST_FACE = 640  # Pixels. A larger head is worked on at this size.
+_FACES = (96, 640)  # Pixels. A smaller or a larger face is worked on at the nearer of these heights.
 _EARS = [234, 454]
 
 
@@ -48,7 +48,7 @@ class Sitter:
 
     @property
     def scale(self) -> float:
-        return min(1.0, _LARGEST_FACE / face_size(self.placed))
+        return float(np.clip(face_size(self.placed), *_FACES)) / face_size(self.placed)
 
     @cached_property
     def mesh(self) -> Floats:

@@ -20,6 +20,7 @@ from aia_core.head.parts import Parts, parts_of
 from aia_core.head.sitter import Sitter
 from aia_core.research.head_measures import compared, expression_error, orientation_error
 from aia_core.settings import HeadSettings
+from aia_core.spill import Spilled
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +106,18 @@ def test_it_says_when_the_poses_are_too_far_apart(people, swapped):
     portrait = people[0].portraits[0]
     aside = replace(people[0], portraits=[replace(portrait, placed=turned(portrait.placed, 40))])
     assert "° apart" in headswap.swap(people[0], aside, HeadSettings()).notes[1]
-    assert len(headswap.swap(people[0], people[0], HeadSettings()).notes) == 1
+    assert "apart" not in " ".join(headswap.swap(people[0], people[0], HeadSettings()).notes)
+
+
+def test_it_says_when_the_photo_cuts_the_head_off(people, swapped):
+    assert "cuts the head off" in swapped.notes[-1]
+    assert len(headswap.swap(people[1], people[1], HeadSettings()).notes) == 1
+
+
+def test_a_monochrome_picture_stays_grey(people, sitters):
+    grey = Spilled(np.repeat(sitters[1].photo[..., 1:2], 3, axis=2))
+    body = replace(people[1], portraits=[replace(people[1].portraits[0], photo=grey)])
+    assert np.ptp(headswap.swap(people[0], body, HeadSettings()).rgb, axis=2).max() <= 1
 
 
 def test_a_head_is_mirrored_only_to_save_a_large_turn(sitters):
