@@ -8,6 +8,7 @@ from comfy_api.latest import ComfyExtension
 from . import files, routes
 from .anchors import IFSAnchor, SetAnchor
 from .frames import MintFromFrames, MintToFrames
+from .head import HeadSwapAHS
 from .loaders import LoadClip, LoadIdentity
 from .pose import PoseExtract
 from .referees import AIALoop, IdentityScore, SpectralGate
@@ -33,6 +34,7 @@ NODES: list[type[Node]] = [
     SaveMint,
     MintFromFrames,
     MintToFrames,
+    HeadSwapAHS,
 ]
 
 

@@ -28,6 +28,18 @@ def listed(suffixes: tuple[str, ...]) -> list[str]:
     return sorted(file.name for file in found if file.suffix.lower() in suffixes and file.is_file())
 
 
+def checkpoints() -> dict[str, Path]:
+    """The safetensors files directly in the `aia` model folders, by name."""
+    folders = map(Path, reversed(folder_paths.get_folder_paths("aia")))
+    return {file.name: file for folder in folders for file in sorted(folder.glob("*.safetensors"))}
+
+
+def checkpoint(name: str) -> Path:
+    if name not in (found := checkpoints()):
+        raise InputError(f"{name!r} is not in models/aia; put it there, or choose another model")
+    return found[name]
+
+
 def source(name: str) -> Path:
     """The file that a loader's widget names. A sample is downloaded if need be."""
     if name in _SAMPLES:

@@ -32,9 +32,9 @@ class Loader(Node):
         return f"{files.fingerprint(file or '')} {datetime.date.today() if consent_expires else ''}"
 
 
-def _file_input(sample: str, suffixes: tuple[str, ...], tooltip: str) -> io.Input:
-    options = [sample, *files.listed(suffixes)]
-    return io.Combo.Input("file", options, default=sample, tooltip=tooltip, extra_dict={"aia_upload": suffixes})
+def _file_input(samples: list[str], suffixes: tuple[str, ...], tooltip: str) -> io.Input:
+    options = [*samples, *files.listed(suffixes)]
+    return io.Combo.Input("file", options, default=samples[0], tooltip=tooltip, extra_dict={"aia_upload": suffixes})
 
 
 class LoadClip(Loader):
@@ -44,7 +44,7 @@ class LoadClip(Loader):
             "LoadClip",
             "The real video, with the consent of the person in it.",
             [
-                _file_input(files.SAMPLE_CLIP, files.CLIP_SUFFIXES, "The clip. Unused when one is connected."),
+                _file_input([files.SAMPLE_CLIP], files.CLIP_SUFFIXES, "The clip. Unused when one is connected."),
                 io.Int.Input("start", default=0, min=0, max=_MOST_FRAMES, tooltip="The first frame, counted from 0."),
                 io.Int.Input("frames", default=0, min=0, max=_MOST_FRAMES, tooltip="How many frames. 0 takes all."),
                 *consent.inputs("the person in the clip"),
@@ -93,7 +93,11 @@ class LoadIdentity(Loader):
             "LoadIdentity",
             "A photo of the new face, with that person's consent. Chain several for more angles.",
             [
-                _file_input(files.SAMPLE_FACE, files.PHOTO_SUFFIXES, "The photo. Unused when one is connected."),
+                _file_input(
+                    [files.SAMPLE_FACE, files.SAMPLE_CLIP],
+                    files.PHOTO_SUFFIXES,
+                    "The photo. Unused when one is connected.",
+                ),
                 *consent.inputs("the person in the photo"),
                 io.Image.Input("image", optional=True, tooltip="A photo from another node, in place of the file."),
                 IdentityWire.Input("more", optional=True, tooltip="More photos of the same person."),

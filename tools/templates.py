@@ -191,6 +191,30 @@ TEMPLATES: dict[str, list[Group]] = {
             )
         ),
     ],
+    "head_swap": [
+        group(
+            "1. Two pictures, and consent",
+            *(
+                [node("LoadIdentity", name, name, file=file, consent="synthetic", consent_sha256=sample.sha256)]
+                for name, file, sample in (
+                    ("head", "(sample portrait)", assets.SAMPLE_FACE),
+                    ("body", "(sample clip)", assets.SAMPLE_CLIP),
+                )
+            ),
+        ),
+        group(
+            "2. Swap the head",
+            [
+                node("HeadSwapAHS", head="@head", body="@body"),
+                note(
+                    "A draft on any CPU. The samples are a hard pair: one head is cropped, and the other has a hand in "
+                    "its hair.\n\nUpload two pictures that show all of the hair, and give consent for each.",
+                ),
+            ],
+            [node("SaveImage", size=(460, 520), images="@HeadSwapAHS.image", filename_prefix="aia/head")],
+            [node("PreviewImage", title="Normal map", size=(300, 330), images="@HeadSwapAHS.normal")],
+        ),
+    ],
     "wan_full_quality": wan("Wan VACE 1.3B makes the frames between the anchors.", "wan"),
     "wan_few_steps": wan("Wan VACE 1.3B in four steps, with the CausVid LoRA.", "wan_few", _CAUSVID, steps=4, cfg=1),
 }

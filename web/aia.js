@@ -44,7 +44,7 @@ app.registerExtension({
     const suffixes = definition.input.required.file?.[1].aia_upload;
     if (suffixes) addUpload(node, suffixes);
     const viewer = new Viewer(node);
-    parts.set(node, { viewer, consent: suffixes && new Consent(node, viewer) });
+    parts.set(node, { viewer, consent: definition.input.required.consent && new Consent(node, viewer) });
     after(node, "onExecuted", (output) => output?.aia && viewer.show(output.aia[0]));
     tuckAway(node);
     node.setSize([Math.max(node.size[0], viewer.width), node.computeSize()[1]]);

@@ -13,7 +13,7 @@ export class Consent {
   constructor(node, viewer) {
     Object.assign(this, { node, viewer });
     after(widgetOf(node, "consent"), "callback", () => (this.binding = this.#bind()));
-    after(widgetOf(node, "file"), "callback", () => this.#review());
+    if (widgetOf(node, "file")) after(widgetOf(node, "file"), "callback", () => this.#review());
     after(node, "onAdded", () => setTimeout(() => this.#review())); // By then a workflow has set its values and links.
     after(node, "onConnectionsChange", (side, slot, connected, link, input) => {
       if (WIRES.includes(input?.type)) setTimeout(() => this.#review());
@@ -30,10 +30,11 @@ export class Consent {
   }
 
   #value(name) {
-    return widgetOf(this.node, name).value;
+    return widgetOf(this.node, name)?.value;
   }
 
   get #wired() {
+    if (!widgetOf(this.node, "file")) return true;
     return this.node.inputs.some((input) => input.link != null && [...WIRES, "COMBO"].includes(input.type));
   }
 

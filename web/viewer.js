@@ -6,7 +6,7 @@ import { Picture } from "./picture.js";
 import { Timeline } from "./timeline.js";
 
 const WITH_TIMELINE = ["IdentityScore", "SpectralGate", "AIALoop"];
-const HEIGHTS = { IdentityScore: 430, SpectralGate: 430, AIALoop: 500, PoseExtract: 300, SaveMint: 120 };
+const HEIGHTS = { IdentityScore: 430, SpectralGate: 430, AIALoop: 500, PoseExtract: 300, SaveMint: 120, HeadSwapAHS: 110 };
 
 const fileAddress = (file) => api.apiURL(`/view?${new URLSearchParams(file)}`);
 
@@ -72,6 +72,7 @@ export class Viewer {
     this.view = view;
     this.warn("");
     this.#say(view);
+    if (view.kind === "note") return;
     if (view.kind === "saved") return this.#showSaved(view);
     this.slider.max = view.frames - 1;
     const parts = [view.people && this.#lineup(view.people), this.picture.element, this.timeline?.element];

@@ -20,6 +20,7 @@ SOURCES = {
     "AIA_IDENTITY": "LoadIdentity",
     "AIA_TRACK": "PoseExtract",
     "AIA_MINT": "SpectralGate",
+    "IMAGE,AIA_IDENTITY": "LoadIdentity",
 }
 WIDGETS = {"INT", "FLOAT", "STRING", "BOOLEAN", "COMBO"}
 PICTURES = {"IMAGE", "VIDEO"}
@@ -39,7 +40,7 @@ def runnable(node):
 
 
 def picture_inputs(node):
-    return [key for key, (kind, _) in inputs_of(node).items() if kind in PICTURES]
+    return [key for key, (kind, _) in inputs_of(node).items() if PICTURES & set(kind.split(","))]
 
 
 def trying(name, node, pictured=None, unsafe=False, **changes):
@@ -49,13 +50,15 @@ def trying(name, node, pictured=None, unsafe=False, **changes):
     for key, (kind, options) in node["input"]["required"].items():
         inputs[key] = options["default"] if kind in WIDGETS else wire(prompt, SOURCES[kind])
     inputs |= next((spec["inputs"] for spec in prompt.values() if spec["class_type"] == name), {})
+    if inputs.get("consent") == "not given":
+        inputs["consent"] = "synthetic"
     if pictured:
-        length = 1 if pictured == "image" else FRAMES
+        length = FRAMES if pictured in ("images", "video") else 1
         prompt["load"] = call("LoadImage", image="real.png")
         prompt["unsafe"] = call("Unsafe", image=["load", 0])
         prompt["IMAGE"] = call("RepeatImageBatch", image=["unsafe" if unsafe else "load", 0], amount=length)
         prompt["VIDEO"] = call("CreateVideo", images=["IMAGE", 0], fps=24)
-        inputs[pictured] = [inputs_of(node)[pictured][0], 0]
+        inputs[pictured] = [inputs_of(node)[pictured][0].split(",")[0], 0]
     prompt["tried"] = call(name, **inputs)
     return prompt | {f"out{slot}": call("Keep", value=["tried", slot]) for slot in range(len(node["output"]))}
 
@@ -99,7 +102,7 @@ def test_every_node_marks_the_faces_that_it_lets_out(host, nodes, real):
         assert run.event("execution_success"), (name, run.error)
         outputs, pictures = run.entry["outputs"], []
         for slot, kind in enumerate(node["output"]):
-            if kind in PICTURES:
+            if kind in PICTURES and node["output_name"][slot] != "normal":  # That one is drawn from the mesh alone.
                 pictures.append(pictures_in(Path(outputs[f"out{slot}"]["kept"][0]))[0])
         pictures += [pictures_in(path)[0] for path in host.files("output") - before if path.name == "swap.mp4"]
         if (view := outputs["tried"]["aia"][0])["kind"] == "mint":
@@ -110,7 +113,9 @@ def test_every_node_marks_the_faces_that_it_lets_out(host, nodes, real):
             assert in_picture(picture).found, name
             marked.add(name)
     takes_or_gives = (
-        n for n, node in nodes.items() if runnable(node) and "AIA_MINT" in f"{node['input']}{node['output']}"
+        n
+        for n, node in nodes.items()
+        if runnable(node) and re.search("AIA_MINT|IMAGE,", f"{node['input']}{node['output']}")
     )
     assert marked == set(takes_or_gives)
 
@@ -138,7 +143,11 @@ def test_no_face_is_swapped_without_both_consents(host, nodes, loader):
     """Only the loaders make a clip or an identity, and a mint cannot be made without one of each."""
     for name, node in nodes.items():
         needs = {kind for kind, _ in node["input"]["required"].values()}
-        if "consent" in node["input"]["required"]:
+        if "IMAGE,AIA_IDENTITY" in needs:  # It asks for consent itself, or takes a loader's.
+            prompt = trying(name, node, picture_inputs(node)[0])
+            prompt["tried"]["inputs"]["consent"] = "not given"
+            assert host.run(prompt).error.startswith("consent is needed"), name
+        elif "consent" in node["input"]["required"]:
             assert set(node["output"]) <= {"AIA_CLIP", "AIA_IDENTITY"}, name
         elif node["output"] == ["AIA_TRACK"]:
             assert "AIA_CLIP" in needs, name

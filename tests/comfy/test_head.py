@@ -1,0 +1,87 @@
+"""HeadSwapAHS, in the server and in the editor."""
+
+import shlex
+
+import numpy as np
+import pytest
+from host import PACK, call, wait_for
+from PIL import Image
+
+from aia_core.cli.main import main
+from aia_core.media.photo import read_photo
+
+WIDGETS = {"consent_sha256": "", "consent_reference": "", "consent_expires": "", "parser": "off", "label": False}
+WIDGETS |= {
+    "model": "draft",
+    "consent": "synthetic",
+    "resolution": 64,
+    "steps": 2,
+    "cfg": 2,
+    "strength": 0.5,
+    "seed": 0,
+}
+
+
+@pytest.fixture(scope="module")
+def body(host, sample_clip, sample_face):
+    pictures = {"head": read_photo(sample_face), "body": read_photo(sample_clip)}
+    for name, rgb in (pictures | {"nobody": np.zeros((99, 99, 3), np.uint8)}).items():
+        Image.fromarray(rgb).save(host.base / "input" / f"{name}.png")
+    return pictures["body"]
+
+
+def swapping(head="head", body="body", **changes):
+    prompt = {role: call("LoadImage", image=f"{name}.png") for role, name in {"head": head, "body": body}.items()}
+    prompt["swap"] = call("HeadSwapAHS", head=["head", 0], body=["body", 0], **WIDGETS | changes)
+    return prompt | {f"out{slot}": call("Keep", value=["swap", slot]) for slot in range(3)}
+
+
+def kept(run):
+    return [(np.load(output["kept"][0])[0] * 255).round().astype(np.uint8) for output in run.outputs("Keep")]
+
+
+def test_it_gives_the_picture_its_mask_and_the_normal_map(host, body):
+    run = host.consenting(swapping())
+    image, mask, normal = kept(run)
+    assert image.shape == normal.shape == body.shape and run.view("HeadSwapAHS")["note"].startswith("Draft")
+    assert np.array_equal(image[mask == 0], body[mask == 0]) and (image != body)[mask == 255].mean() > 0.8
+    assert normal[150, 180, 2] > 200
+
+
+def test_consent_does_not_pass_to_another_pair(host, body):
+    prompt = swapping()
+    assert host.consenting(prompt).event("execution_success")
+    prompt["body"]["inputs"]["image"] = "head.png"
+    assert "was given for another file" in host.run(prompt).error
+
+
+@pytest.mark.parametrize("role", ["head", "body"])
+def test_no_face_is_one_clear_line(host, body, role):
+    assert host.consenting(swapping(**{role: "nobody"})).error.startswith(f"no face was found in the {role};")
+
+
+def test_a_trained_checkpoint_loads(host, body, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(PACK / "tests" / "head")
+    import tiny_sdxl
+
+    tiny_sdxl.write_all(models := host.base / "models" / "aia")
+    monkeypatch.setenv("AIA_MODELS", str(models))
+    Image.fromarray(body).save(tmp_path / "one.png")
+    options = f"--consent synthetic --resolution 64 --batch 1 --epochs 1 --device cpu -o {tmp_path / 'run'}"
+    assert main(["train", "ahs", str(tmp_path), *shlex.split(options)]) == 0
+    (tmp_path / "run" / "ahs.safetensors").rename(models / "ahs.safetensors")
+
+    trained, refined = (host.consenting(swapping(model=model)) for model in ("ahs.safetensors", "refine"))
+    assert "AHS checkpoint ahs.safetensors" in trained.view("HeadSwapAHS")["note"]
+    assert refined.view("HeadSwapAHS")["note"].startswith("No AHS checkpoint")
+
+
+def test_the_editor_asks_for_consent_and_shows_the_note(editor, host, body):
+    prompt = swapping(consent="not given")
+    editor.page.evaluate("(prompt) => app.loadApiJson(prompt, 'head')", prompt)
+    assert editor.run().error.startswith("consent is needed")
+    editor.page.keyboard.press("Escape")
+    editor.set("HeadSwapAHS", "consent", "synthetic")
+    wait_for(lambda: editor.value("HeadSwapAHS", "consent_sha256"))
+    assert editor.run().event("execution_success")
+    wait_for(lambda: "Draft" in editor.preview("HeadSwapAHS").text_content())
