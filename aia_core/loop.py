@@ -6,7 +6,7 @@ Lines 2 to 4 are the steps upstream: the reference embedding, the boundary ancho
 from collections.abc import Callable
 from dataclasses import replace
 
-from aia_core import placement
+from aia_core import coverage, placement
 from aia_core.mint import Mint, Policy, Segment, frames_of
 from aia_core.progress import Progress, counted
 from aia_core.replay import failing_channel, installed, tried, vetted
@@ -18,8 +18,8 @@ Watch = Callable[[Mint], None]
 def run(mint: Mint, policy: Policy, progress: Progress, watch: Watch) -> Mint:
     """Close the loop on each segment of a mint that is synthesized and scored."""
     # `planning` has placed a planned mint's anchors already. What is left is to repair it in as few passes as can be.
-    place = {"adaptive": adaptive, "uniform": uniform, "batch": batch, "planned": batch}[policy.placement]
-    exits = {}
+    places = {"adaptive": adaptive, "uniform": uniform, "batch": batch, "planned": batch, "coverage": covering}
+    place, exits = places[policy.placement], {}
     for segment in counted(mint.segments, "Anchoring", len(mint.segments), progress):
         pins = [frame for frame in frames_of(segment) if frame in policy.pins and frame not in mint.anchors]
         mint, exits[segment] = place(
@@ -80,4 +80,13 @@ def uniform(mint: Mint, segment: Segment, policy: Policy, progress: Progress, wa
     free = placement.eligible(segment, taken, policy)
     frames = [frame for frame in placement.uniform(segment, policy.budget, policy.guard) if frame in free]
     mint = installed(mint, segment, frames[: max(policy.budget - len(taken), 0)], "installed", progress)
+    return mint, "budget" if failing_channel(mint, segment) else "accepted"
+
+
+def covering(mint: Mint, segment: Segment, policy: Policy, progress: Progress, watch: Watch) -> tuple[Mint, str]:
+    """As `uniform`, but at the frames from which the real face is best interpolated."""
+    taken = mint.anchors_in(segment)
+    free, count = placement.eligible(segment, taken, policy), max(policy.budget - len(taken), 0)
+    frames = coverage.covering(mint.track, segment, taken, free, count, policy.guard)
+    mint = installed(mint, segment, frames, "installed", progress)
     return mint, "budget" if failing_channel(mint, segment) else "accepted"

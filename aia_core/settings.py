@@ -22,7 +22,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "masks": ("occlusion", "parsing"),
     "parser": ("auto", "on", "off"),
     "framing": ("head", "frame"),
-    "placement": ("adaptive", "uniform", "batch", "planned"),
+    "placement": ("adaptive", "uniform", "batch", "planned", "coverage"),
     "regenerate": ("span", "full"),
     "on_failure": ("flag", "reject"),
     "format": ("mp4", "lossless", "png"),
@@ -68,7 +68,7 @@ HELP = {
     "window": "The longest segment, in frames. The loop runs once for each segment.",
     "placement": (
         "adaptive anchors the worst frame; uniform spreads the whole budget evenly; batch anchors every sag in one"
-        " round; planned rehearses on the warp engine first."
+        " round; planned rehearses on the warp engine first; coverage anchors where the real face changes most."
     ),
     "regenerate": "What a new anchor regenerates: the span between its neighbours, or the full segment.",
     "on_failure": "A mint that fails is flagged and kept as a hard example, or rejected.",

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from aia_core import __version__
-from aia_core.cli import batch, demo, doctor, forget, headswap, measure, mint, models, train, verify
+from aia_core.cli import batch, demo, doctor, experiment, forget, headswap, measure, mint, models, train, verify
 from aia_core.errors import AIAError, InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -26,7 +26,7 @@ def parser() -> argparse.ArgumentParser:
     top = _Parser(prog="aia", description="Mint certified face-swapped video pairs, with consent.")
     top.add_argument("--version", action="version", version=__version__)
     commands = top.add_subparsers(required=True, metavar="COMMAND")
-    for command in (demo, mint, headswap, verify, batch, forget, measure, train, models, doctor):
+    for command in (demo, mint, headswap, verify, batch, forget, experiment, measure, train, models, doctor):
         command.register(commands.add_parser)
     return top
 
