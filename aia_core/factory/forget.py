@@ -58,22 +58,25 @@ def forget(
     portrait, folder = read_portrait(photo), folder.resolve()
     with ExitStack() as stack:
         # From before the list is made, or a running batch could add a pair that is not on it.
-        for store in _stores(_mints(folder)):
+        stores = _stores(folder, _mints(folder))
+        for store in stores:
             store.encoder()  # A later format is refused before anything goes.
             stack.enter_context(store.locked(say))
         mints = _mints(folder)
         if unknown := set(keep) - {mint.name for mint in mints}:
             raise InputError(f"there is no mint named {min(unknown)} to keep")
         matches = _find(portrait, [mint for mint in mints if mint.name not in keep], threshold)
-        return _remove([match for match in matches if match.sure], say) if confirm(matches) else 0
+        return _remove([match for match in matches if match.sure], stores, say) if confirm(matches) else 0
 
 
 def _mints(folder: Path) -> list[Path]:
     return sorted(path.parent for path in folder.rglob(CERTIFICATE) if any(path.parent.glob("swap*")))
 
 
-def _stores(mints: Iterable[Path]) -> list[Store]:
-    roots = sorted({mint.parent.parent for mint in mints if mint.parent.name == "pairs"})
+def _stores(folder: Path, mints: Iterable[Path]) -> list[Store]:
+    """A data set with no pair yet may still hold the sources of one that was being minted."""
+    parts = [folder / "pairs", *(mint.parent for mint in mints)]
+    roots = sorted({part.parent for part in parts if part.name == "pairs" and part.is_dir()})
     return [store for store in map(Store, roots) if store.exists()]
 
 
@@ -123,12 +126,11 @@ def _find(portrait: Portrait, mints: Sequence[Path], threshold: float | None) ->
     return sorted(listed, key=lambda match: (not match.sure, -match.similarity))
 
 
-def _remove(matches: Sequence[Match], say: Say) -> int:
+def _remove(matches: Sequence[Match], stores: Sequence[Store], say: Say) -> int:
     mints = {match.folder for match in matches}
-    stores = _stores(mints)
     for store in stores:
-        store.report.unlink(missing_ok=True)  # It names their files. The next batch writes it again.
         for name in (name for match in matches if match.folder.parent.parent == store.root for name in match.keys):
+            store.report.unlink(missing_ok=True)  # It names their files. The next batch writes it again.
             store.tombstone(name).parent.mkdir(exist_ok=True)
             store.tombstone(name).touch()  # Or running the same manifest again would bring the person back.
     try:

@@ -32,11 +32,15 @@ def outcome_of(row: Row, status: str, pair: str, reason: str = "") -> Outcome:
 
 @dataclass(frozen=True)
 class Job:
-    """One worker's task: the rows that share a track, by pair. Their files are relative to `folder`."""
+    """One worker's task: the rows that share a track, by pair.
+
+    Their files are relative to `folder`. `swapper` is the batch's own, which a row may change.
+    """
 
     store: Store
     folder: Path
     take: str
+    swapper: str
     frames: int
     pixels: int
     rows: dict[str, Row] = field(default_factory=dict)
@@ -69,7 +73,7 @@ def checked(
                 _check_photos(manifest.folder, row)
                 take = keys.take(row.take)
                 if take not in jobs:
-                    jobs[take] = Job(store, manifest.folder, take, *_size(manifest.folder, row.take))
+                    jobs[take] = Job(store, manifest.folder, take, settings.swapper, *_size(manifest.folder, row.take))
                 jobs[take].rows[pair] = row
             seen[pair] = row.line
         except (AIAError, OSError, ValueError) as error:  # A NUL in a file's name is a ValueError.

@@ -1,5 +1,6 @@
 """Mint one job's rows. It is the same code in the batch's own process and in a Ray worker."""
 
+import errno
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from aia_core import catalogue, gate, pipeline, steps
-from aia_core.errors import AIAError, InputError
+from aia_core.errors import AIAError, InputError, MissingAssetError
 from aia_core.factory.jobs import Job, Outcome, outcome_of
 from aia_core.factory.manifest import Row, located
 from aia_core.factory.record import write_record
@@ -37,6 +38,7 @@ def work(job: Job) -> Iterator[Outcome]:
             verdict = result["verdict"]
             outcome = outcome_of(row, verdict, pair, "" if verdict == "accepted" else "; ".join(result["reasons"]))
         except Exception as error:  # Whatever it is, such as a GPU out of memory, the other rows go on.
+            _stop_if_general(error, row.settings.swapper == job.swapper)
             reason = str(error) if isinstance(error, AIAError | OSError) else repr(error)
             outcome = outcome_of(row, "failed", pair, reason)
         yield outcome
@@ -74,6 +76,14 @@ def mint_row(job: Job, pair: str, tracked: Callable[[], steps.Tracked]) -> Certi
     if certificate["verdict"] == "rejected":
         write_json(job.store.rejection(pair), {name: certificate[name] for name in ("verdict", "reasons")})
     return certificate
+
+
+def _stop_if_general(error: Exception, usual_engines: bool) -> None:
+    """Raise what would fail every other row too, and is no fault of this one."""
+    if isinstance(error, MissingAssetError) and usual_engines:
+        raise error
+    if any(getattr(one, "errno", None) == errno.ENOSPC for one in (error, error.__context__)):
+        raise InputError("the disk is full; make room, and run the batch again to resume") from error
 
 
 def _consent_lasts(row: Row) -> tuple[bool, object]:

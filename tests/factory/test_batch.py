@@ -1,14 +1,16 @@
 import csv
+import errno
 import json
 import shutil
 import threading
+from unittest.mock import Mock
 
 import pytest
 from batches import PATIENCE, batch_process, content, until
 from footage import backdrop, write_video
 
-from aia_core import pipeline, steps
-from aia_core.errors import InputError
+from aia_core import gate, pipeline, steps
+from aia_core.errors import AIAError, InputError, MissingAssetError
 from aia_core.factory import batch
 from aia_core.factory.store import Store
 from aia_core.output.verify import verify
@@ -83,6 +85,15 @@ def test_a_killed_batch_is_finished_by_two_at_once(inputs, reference, tmp_path):
     assert sorted(summary.minted.total() for summary in summaries) == [0, 5 - before]
     assert any(line.startswith("waiting") for line in said)
     assert content(store.root) == content(reference)
+
+
+@pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left on device"), MissingAssetError("no model")])
+def test_what_would_fail_every_row_stops_the_batch(inputs, tmp_path, monkeypatch, error):
+    load = Mock(side_effect=error)
+    monkeypatch.setattr(gate, "load_identity", load)
+    with pytest.raises(AIAError, match=r"disk is full|no model"):
+        batch.run(inputs / "manifest.csv", tmp_path)
+    assert load.call_count == 1
 
 
 def test_a_dry_run_writes_nothing_and_estimates_the_disk(inputs, reference, tmp_path):
