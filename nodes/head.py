@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from aia_core.identity import Identity
 
 _MODES = ["draft", "refine"]
+_SAVE_AS = "Saves a signed PNG inside ComfyUI's output folder, with a number added. Leave it empty to save nothing."
 _SAMPLER = ("resolution", "steps", "cfg", "strength", "parser", "seed")
 
 
@@ -41,6 +42,7 @@ class HeadSwapAHS(Node):
                 ),
                 io.Boolean.Input("label", default=False, tooltip=HELP_LABEL, advanced=True),
                 io.Image.Input("pose", optional=True, tooltip=HELP_POSE),
+                io.String.Input("save_as", default="aia/head", optional=True, tooltip=_SAVE_AS),
             ],
             [
                 io.Image.Output("image", tooltip="The body with the new head, watermarked."),
@@ -63,10 +65,13 @@ class HeadSwapAHS(Node):
         model: str,
         label: bool,
         pose: Tensor | None = None,
+        save_as: str = "",
         **given: Any,
     ) -> io.NodeOutput:
         from aia_core import headswap
+        from aia_core.output.folder import next_free
 
+        target = next_free(files.output_stem(save_as), ".png") if save_as else None
         sampler = {name: given.pop(name) for name in _SAMPLER}
         chosen = HeadSettings(
             model if model in _MODES else str(files.checkpoint(model)), device=host.device(), **sampler
@@ -76,8 +81,12 @@ class HeadSwapAHS(Node):
             model_management.unload_all_models()  # Two SDXL UNets need the room.
         drawn = None if pose is None else wires.picture(pose, "pose")
         swapped = headswap.swap(people["head"], people["body"], chosen, pose=drawn, progress=host.progress())
+        notes = list(swapped.notes)
+        if target:
+            swapped.save(target, label=label)
+            notes.append(f"Saved as {target.name}.")
         outputs = (wires.tensor(picture)[None] for picture in (*swapped.marked(label=label), swapped.normal))
-        return io.NodeOutput(*outputs, ui={"aia": [{"kind": "note", "note": " ".join(swapped.notes)}]})
+        return io.NodeOutput(*outputs, ui={"aia": [{"kind": "note", "note": " ".join(notes)}]})
 
 
 def _admitted(people: "dict[str, Any]", widgets: dict[str, str]) -> "dict[str, Identity]":

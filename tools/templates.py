@@ -211,7 +211,7 @@ TEMPLATES: dict[str, list[Group]] = {
                     "its hair.\n\nUpload two pictures that show all of the hair, and give consent for each.",
                 ),
             ],
-            [node("SaveImage", size=(460, 520), images="@HeadSwapAHS.image", filename_prefix="aia/head")],
+            [node("PreviewImage", "result", "Result", size=(460, 520), images="@HeadSwapAHS.image")],
             [node("PreviewImage", title="Normal map", size=(300, 330), images="@HeadSwapAHS.normal")],
         ),
     ],

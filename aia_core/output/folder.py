@@ -23,9 +23,9 @@ def check_free(folder: Path) -> None:
         raise InputError(f"{folder} cannot be created, because {parent} is not a folder that you can write to")
 
 
-def next_free(stem: Path) -> Path:
-    """`stem` with the first number after it that no folder has yet."""
-    names = (stem.with_name(f"{stem.name}_{number:05}") for number in itertools.count(1))
+def next_free(stem: Path, suffix: str = "") -> Path:
+    """`stem` with the first number after it that nothing has yet."""
+    names = (stem.with_name(f"{stem.name}_{number:05}{suffix}") for number in itertools.count(1))
     return next(name for name in names if not name.exists())
 
 

@@ -48,6 +48,13 @@ def test_it_gives_the_picture_its_mask_and_the_normal_map(host, body):
     assert normal[150, 180, 2] > 200
 
 
+def test_it_saves_a_signed_file_inside_the_output_folder_only(host, body, capsys):
+    assert host.consenting(swapping(save_as="heads/one")).event("execution_success")
+    assert main(["verify", str(host.base / "output" / "heads" / "one_00001.png")]) == 0
+    assert "credentials: intact" in capsys.readouterr().out
+    assert "not inside" in host.run(swapping(save_as="../one")).error
+
+
 def test_consent_does_not_pass_to_another_pair(host, body):
     prompt = swapping()
     assert host.consenting(prompt).event("execution_success")
