@@ -26,6 +26,7 @@ def run(options: argparse.Namespace) -> int:
     from aia_core.factory.forget import Match, forget
 
     def confirm(matches: Sequence[Match]) -> bool:
+        listed.extend(matches)
         for match in matches:
             print(f"{'remove' if match.sure else 'check '}  {match}")
         if not all(match.sure for match in matches):
@@ -33,9 +34,9 @@ def run(options: argparse.Namespace) -> int:
         if options.yes or not any(match.sure for match in matches):
             return True
         print("Remove those marked remove, for good? [y/N] ", end="", flush=True)
-        answers.append(sys.stdin.readline().strip().casefold() in ("y", "yes"))
-        return answers[0]
+        return sys.stdin.readline().strip().casefold() in ("y", "yes")
 
-    answers: list[bool] = []
-    print(f"pairs removed: {forget(options.photo, options.folder, confirm, options.threshold, options.keep)}")
-    return int(not all(answers))
+    listed: list[Match] = []
+    removed = forget(options.photo, options.folder, confirm, options.threshold, options.keep)
+    print(f"pairs removed: {removed}")
+    return int(bool(listed) and not removed)

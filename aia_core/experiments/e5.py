@@ -108,7 +108,7 @@ def conclude(rows: list[Row], units: Mapping[str, str]) -> Findings:
             verdicts.append(f"{mode}, τ = {tau:g}: {_judged(held)}")
         panel.set_xlabel("time, relative to the stock mint (lines: Pareto fronts)", size=9)
         panel.set_ylabel(f"share of the worst frame's error removed\n({units[mode]})", size=9)
-        panel.legend(fontsize=6, ncols=2)
+        panel.legend(fontsize=6, ncols=2, loc="lower right")
     heads = ("Mode", "τ", "Loop", "K", "Swaps", "Synthesis passes", "Scoring passes", "Accepted", "Accepted an hour")
     return Findings(_HYPOTHESIS, verdicts, markdown((*heads, "Min s", "Worst error removed"), table), figure)
 

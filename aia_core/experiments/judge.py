@@ -42,7 +42,7 @@ class Judge:
         patches = list(patches)
         sightings = (self._case.track.sightings[patch.frame] for patch in patches)
         chips = [chip(self._encoder, interleaved(seen.plate.read()), seen.box.local(seen.mesh)) for seen in sightings]
-        return float(np.mean(1 - (self._embedded(patches) * self._encoder.embed(chips)).sum(1)))
+        return float(np.mean((1 - (self._embedded(patches) * self._encoder.embed(chips)).sum(1)).clip(0)))
 
     def _embedded(self, patches: list[Patch]) -> Floats:
         unseen = (patch for patch in patches if patch.planes not in self._seen)

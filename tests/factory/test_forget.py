@@ -46,6 +46,7 @@ def test_a_person_goes_as_a_and_as_b_and_does_not_come_back(photo, inputs, data_
     kept = {name for name in files if name.startswith(("sources/", "records/"))}
     assert kept == {row["real_video"], row["real_image"], row["generated_image"], f"records/{row['pair']}.json"}
     assert not any("second é".encode() in path.read_bytes() for path in data_set.glob("*.*"))
+    assert aia("forget", photo, data_set, "--yes") == 1  # Only the look-alike is left, and stays.
     summary = batch.run(inputs / "manifest.csv", data_set)
     assert (summary.lines, summary.minted) == ({"flagged": 1, "failed": 4}, {})
 
