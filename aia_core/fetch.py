@@ -172,18 +172,18 @@ def fetch_archive(archive: Archive) -> Path:
     target = Path(_archives().name, archive.filename)
     if target.exists():
         return target
-    finder = unearth.PackageFinder(index_urls=[index_url()], ignore_compatibility=True)
+    finder = unearth.PackageFinder(index_urls=_index_urls(), ignore_compatibility=True)
     for package in finder.find_all_packages(archive.project, allow_yanked=True):
         if package.link.filename == archive.filename:
             return _retrieve(package.link.url_without_fragment, archive.sha256, target)
     raise FileNotFoundError(f"{archive.filename} is not listed")
 
 
-def index_url() -> str:
-    """The package index that this user installs from, as pip or uv is told it."""
+def _index_urls() -> list[str]:
+    """The package index that this user installs from, as pip or uv is told it. With none, unearth uses PyPI."""
     for variable in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL"):
         if os.environ.get(variable):
-            return os.environ[variable]
+            return [os.environ[variable]]
     name = "pip.ini" if os.name == "nt" else "pip.conf"
     folders = (
         platformdirs.site_config_path("pip", appauthor=False),
@@ -195,4 +195,4 @@ def index_url() -> str:
     )
     config = configparser.RawConfigParser()
     config.read([*(folder / name for folder in folders), os.environ.get("PIP_CONFIG_FILE", "")])
-    return config.get("global", "index-url", fallback="https://pypi.org/simple/")
+    return config.get("global", "index-url", fallback="").split()

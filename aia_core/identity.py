@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from aia_core.arrays import Floats
+from aia_core.errors import InputError
 from aia_core.faces.encoder import Encoder, chip, mean_embedding
 from aia_core.faces.portrait import Portrait
 from aia_core.faces.shape import shape_of
 from aia_core.provenance.consent import Consent
+
+_POSE_ALLOWANCE = 0.07  # A profile and a frontal photo of one person agree by this much less than two frames do.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,4 +29,8 @@ class Identity:
 
     def embedding(self, encoder: Encoder) -> Floats:
         """e_B of Equation 1: from the real photos, never from a rendition of them."""
-        return mean_embedding(self.embeddings(encoder))
+        each = self.embeddings(encoder)
+        likeness = each @ each[0]
+        if likeness.min() < encoder.same_person - _POSE_ALLOWANCE:
+            raise InputError(f"photos 1 and {likeness.argmin() + 1} do not show the same person; give photos of one")
+        return mean_embedding(each)

@@ -146,3 +146,13 @@ def test_a_black_and_white_clip_stays_black_and_white(tmp_path, identity):
     grey = cv2.cvtColor(sample_frames()[0], cv2.COLOR_RGB2GRAY)
     track = tracked_frames(tmp_path, [np.dstack([grey] * 3)]).track
     assert np.ptp(MeshSwapper().swap(track, identity, 0).rgb, axis=2).max() <= 1
+
+
+def test_photos_of_two_people_are_not_averaged_into_a_third(identity):
+    class Strangers(DlibEncoder):
+        def embed(self, chips):
+            return np.array([(1, 0), (0.95, 0.312), (0.8, 0.6)])[: len(chips)]
+
+    assert replace(identity, portraits=identity.portraits * 2).embedding(Strangers())[0] > 0.95
+    with pytest.raises(InputError, match="photos 1 and 3"):
+        replace(identity, portraits=identity.portraits * 3).embedding(Strangers())
