@@ -1,9 +1,11 @@
 """`aia mint` as a whole process, against dlib merely embedding the same frames.
 
-python benchmarks/speed.py --footage DIR [mint] [help]
+python benchmarks/speed.py --footage DIR [length] [mint] [help]
 """
 
+import itertools
 import json
+import resource
 import subprocess
 import sys
 import tempfile
@@ -13,9 +15,11 @@ from pathlib import Path
 import dlib
 from common import Footage, row, run
 from encoder import real_chips
+from PIL import Image
 
 from aia_core import assets
 from aia_core.fetch import fetch
+from aia_core.media.clip import open_clip
 
 PAIRS = (
     ("man_glasses_expressive_talking", "man_afro_smiling"),
@@ -46,5 +50,25 @@ def mint(footage: Footage) -> None:
         row(clip, found["frames"], found["verdict"], *times)
 
 
+def length(footage: Footage) -> None:
+    """One clip played forward and back, at two lengths, with the loop held to its end anchors. Linux only."""
+    frames = list(open_clip(footage.clip(PAIRS[0][0])).frames())
+    row("frames", "seconds", "peak memory, MB")
+    for count in (90, 900):
+        with tempfile.TemporaryDirectory() as folder:
+            for number, rgb in zip(range(count), itertools.cycle(frames + frames[-2:0:-1])):
+                Image.fromarray(rgb).save(Path(folder, f"{number}.bmp"))
+            options = "-o", Path(folder, "mint"), "--consent", "synthetic", "--budget", 2
+            taken = seconds("mint", folder, footage.face(PAIRS[0][1]), *options)
+        row(count, f"{taken:.1f}", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)
+
+
 if __name__ == "__main__":
-    run(__doc__, {"mint": mint, "help": lambda _: row("aia --help, s", min(seconds("--help") for _ in range(3)))})
+    run(
+        __doc__,
+        {
+            "length": length,
+            "mint": mint,
+            "help": lambda _: row("aia --help, s", min(seconds("--help") for _ in range(3))),
+        },
+    )
