@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from aia_core import spill
 from aia_core.faces import atlas, topology
 from aia_core.faces.litert import Square
+from aia_core.pixels.distance import distance_to_zero
 from aia_core.pixels.filters import fill
 from aia_core.pixels.raster import interpolate, pixel_centres, rasterize
 from aia_core.pixels.spectrum import top_band
@@ -49,6 +50,17 @@ def test_flipping_the_atlas_mirrors_the_face():
 def test_the_top_band_is_a_half_at_the_cutoff(frequency, gain):
     wave = torch.sin(2 * torch.pi * frequency * torch.arange(32.0)).expand(1, 1, 32, 32)
     assert torch.allclose(top_band(wave, [0.25]), wave * gain, atol=1e-3)
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_distances_are_exact_on_any_number_of_threads(threads):
+    mask, before = np.ones((384, 384), np.uint8), cv2.getNumThreads()
+    mask[100, 50] = 0
+    cv2.setNumThreads(threads)
+    found = distance_to_zero(mask)
+    cv2.setNumThreads(before)
+    y, x = np.indices(mask.shape, np.float32)
+    assert np.array_equal(found, np.sqrt((y - 100) ** 2 + (x - 50) ** 2))
 
 
 def test_filling_keeps_what_is_known_and_spreads_only_that():

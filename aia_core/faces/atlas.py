@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from aia_core.faces import landmarks, topology
 from aia_core.pixels.convert import from_floats
+from aia_core.pixels.distance import distance_to_zero
 from aia_core.pixels.filters import fill, ramp, resize
 from aia_core.pixels.raster import interpolate, pixel_centres, rasterize, sample
 
@@ -119,7 +120,7 @@ def regions(device: torch.device, size: int = _MASK_SIZE) -> Regions:
         for outline in outlines:
             corners = (topology.atlas_points()[list(outline)] + 1) * _MASK_SIZE / 2 - 0.5
             cv2.fillPoly(canvas, [(corners * 16).round().astype(np.int32)], int(not outward), shift=4)
-        away = from_floats(cv2.distanceTransform(canvas, cv2.DIST_L2, cv2.DIST_MASK_PRECISE), device)[None, None]
+        away = from_floats(distance_to_zero(canvas), device)[None, None]
         return resize(torch.minimum(away, away.flip(3)) / _MASK_SIZE, size, size)
 
     eye, _, mouth = ((*upper, *lower[::-1]) for upper, lower in landmarks.OPENINGS)

@@ -13,6 +13,7 @@ from aia_core.faces import detect
 from aia_core.faces.box import Box
 from aia_core.faces.litert import Square, brightened, model
 from aia_core.faces.mesh import face_centre, face_size
+from aia_core.pixels.distance import distance_to_zero
 
 MODELS = (assets.PALM_DETECTOR, assets.HAND_JOINTS)
 
@@ -103,4 +104,4 @@ def uncovered(hands: list[Floats], box: Box) -> Bytes:
         cv2.polylines(canvas, [local[finger] for finger in _FINGERS], False, 0, width)
         cv2.line(canvas, local[_WRIST].tolist(), (2 * local[_WRIST] - local[_KNUCKLES[1]]).tolist(), 0, 3 * width)
     feather = 0.25 * max(fingers)
-    return cv2.convertScaleAbs(np.minimum(cv2.distanceTransform(canvas, cv2.DIST_L2, 3), feather), alpha=255 / feather)
+    return cv2.convertScaleAbs(np.minimum(distance_to_zero(canvas), feather), alpha=255 / feather)

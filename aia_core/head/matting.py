@@ -6,13 +6,14 @@ import torch
 from torch import Tensor
 
 from aia_core.pixels.convert import from_floats
+from aia_core.pixels.distance import distance_to_zero
 from aia_core.pixels.filters import blur, fill, ramp, resize
 
 
 def distance_to(mask: Tensor) -> Tensor:
     """(1, 1, H, W): pixels to the mask's outline, positive outside it and negative inside."""
     inside = (mask[0, 0] > 0.5).cpu().numpy().astype(np.uint8)
-    out, within = (cv2.distanceTransform(side, cv2.DIST_L2, 5).clip(0, 1e4) for side in (1 - inside, inside))
+    out, within = (distance_to_zero(side).clip(0, 1e4) for side in (1 - inside, inside))
     return from_floats(out - within, mask.device)[None, None]
 
 
