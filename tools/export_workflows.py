@@ -47,7 +47,7 @@ def photograph(editor: Editor, name: str) -> None:
     if name == "quick_draft":
         _shot(editor, (), 1800).save(PACK / "docs" / "images" / "graph.jpg", quality=80, optimize=True)
     subject = {"painted_keyframe": ("Painter", "SetAnchor"), "repair_another_swap": ("MintFromFrames", "SpectralGate")}
-    subject["head_swap"] = ("HeadSwapAHS", "SaveImage")
+    subject["head_swap"] = ("HeadSwapAHS", "PreviewImage")
     shot = _shot(editor, subject.get(name, ("WanAnchoredSynth" if wan else "AIALoop",)), _THUMBNAIL)
     square = Image.new("RGB", (_THUMBNAIL, _THUMBNAIL), "#202020")
     square.paste(shot, ((_THUMBNAIL - shot.width) // 2, (_THUMBNAIL - shot.height) // 2))
