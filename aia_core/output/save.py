@@ -51,7 +51,8 @@ def save(
 
 def _with_every_referee(mint: Mint) -> Mint:
     """Nothing is certified without identity and pulse. With no spectral gate in the recipe, h is only recorded."""
-    standing = (steps.identity_referee(mint), steps.spectral_referee(mint, None), PulseReferee())
+    identity = mint.recipe.referees.get("identity") or steps.identity_referee(mint)
+    standing = (identity, steps.spectral_referee(mint, None), PulseReferee())
     referees = {**{referee.channel: referee for referee in standing}, **mint.recipe.referees}
     return replace(mint, recipe=replace(mint.recipe, referees=referees))
 
