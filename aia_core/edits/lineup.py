@@ -9,16 +9,14 @@ import numpy as np
 from aia_core.arrays import Bytes, Floats
 from aia_core.edits.incoming import write_photo
 from aia_core.errors import InputError
-from aia_core.faces.box import box_around
 from aia_core.faces.encoder import Encoder, chip
-from aia_core.faces.mesh import face_centre, face_size
-from aia_core.faces.portrait import faces_in
+from aia_core.faces.mesh import face_centre
+from aia_core.faces.portrait import faces_in, portrait_box
 from aia_core.media.clip import Clip, rgb_of
 from aia_core.progress import Progress, counted
 
 _SECONDS_APART = 1
 _MOST_LOOKS = 12
-_REACH = 0.8  # From a face's centre to the edge of its photo, in face sizes.
 
 
 @dataclass(frozen=True)
@@ -42,8 +40,7 @@ def people_in(clip: Clip, encoder: Encoder, progress: Progress) -> list[Found]:
         for mesh in sorted((face.mesh for face in faces_in(rgb)), key=lambda mesh: face_centre(mesh)[0]):
             look = encoder.embed([chip(encoder, rgb, mesh)])[0]
             if match(earlier, look, encoder) is None:
-                box = box_around(face_centre(mesh) + np.array([[-_REACH], [_REACH]]) * face_size(mesh))
-                people.append(Found(frame, box.cut(rgb), look))
+                people.append(Found(frame, portrait_box(mesh).cut(rgb), look))
     return people
 
 

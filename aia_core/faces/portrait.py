@@ -9,7 +9,7 @@ import numpy as np
 from aia_core.arrays import Bytes, Floats
 from aia_core.errors import InputError
 from aia_core.faces import detect
-from aia_core.faces.box import box_around
+from aia_core.faces.box import Box, box_around
 from aia_core.faces.eyes import with_eyelids
 from aia_core.faces.mesh import Fit, confirmed, face_centre, face_size, first_fit
 from aia_core.fetch import sha256_of
@@ -17,6 +17,7 @@ from aia_core.media.photo import read_photo
 from aia_core.spill import Spilled
 
 _CLEARLY_LARGER = 1.4
+_REACH = 0.8  # From a face's centre to the edge of its portrait, in face sizes.
 _LARGEST_FACE = 1200  # Pixels. More detail than this is of no use in any frame within the limits.
 
 
@@ -46,6 +47,10 @@ def faces_in(rgb: Bytes) -> list[Fit]:
     return kept
 
 
+def portrait_box(mesh: Floats) -> Box:
+    return box_around(face_centre(mesh) + np.array([[-_REACH], [_REACH]]) * face_size(mesh))
+
+
 def read_portrait(path: Path) -> Portrait:
     rgb = read_photo(path)
     faces = faces_in(rgb)
@@ -59,7 +64,7 @@ def read_portrait(path: Path) -> Portrait:
     whole, placed, scale = Spilled(rgb), mesh, _LARGEST_FACE / face_size(mesh)
     if scale < 1:
         rgb, mesh = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), mesh * scale
-    box = box_around(face_centre(mesh) + np.array([[-0.8], [0.8]]) * face_size(mesh))
+    box = portrait_box(mesh)
     inside = np.zeros((box.height, box.width), np.uint8)
     inside[box.shared(rgb.shape[1], rgb.shape[0])[1]] = 255
     return Portrait(box.cut(rgb), inside, box.local(mesh), sha256_of(path), whole, placed)
