@@ -1,73 +1,106 @@
-"""Install the pack beside onnxruntime-gpu and an OpenCV, in scratch environments, and see that both survive.
+"""Install the last commit in each of three ways, in a new environment each, and mint the samples twice with it.
 
-    python tools/check_install.py [--hosts "opencv-python numpy<2" ...] [--requirements FILE]
+    python -m tools.check_install [wheel] [git] [clone] [--python EXECUTABLE]
 
-It downloads about 1 GB. torch is borrowed, read-only, from the environment that runs it.
+The first mint starts from an empty model cache. The second must make no request. Run this from the environment of
+`make test`. Each way installs torch afresh, which takes up to 7 GB until it has finished.
 """
 
 import argparse
 import json
+import os
+import socket
 import subprocess
 import sys
-import sysconfig
 import tempfile
-import venv
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-PACK = Path(__file__).parents[1]
-HOSTS = ("opencv-python", "opencv-contrib-python", "opencv-python<4.12 numpy<2")
-BORROWED = ("torch", "torch-*", "torchgen", "functorch", "nvidia*", "triton*", "cuda*")
-MAY_CHANGE = ("cv2", "cv2's windows")  # Every OpenCV build overwrites the others; docs/models.md has the remedy.
-PROBE = """
-import json, re, cv2, numpy, onnxruntime
-print(json.dumps({
-    "ONNX Runtime's providers": onnxruntime.get_available_providers(),
-    "ONNX Runtime": onnxruntime.__version__,
-    "numpy": numpy.__version__,
-    "cv2": cv2.__version__,
-    "cv2 resizes": cv2.resize(numpy.zeros((4, 4), "uint8"), (2, 2)).shape == (2, 2),
-    "cv2's contrib modules": hasattr(getattr(cv2, "ximgproc", None), "guidedFilter"),
-    "cv2's windows": re.search(r"GUI: *(.*)", cv2.getBuildInformation())[1],
-}))
-"""
+from tests.comfy.host import PACK, running, workflow
+
+Job = Callable[[Path, dict[str, str]], Path]
+"""Mints the samples somewhere in an empty folder, with these environment variables, and returns the mint folder."""
 
 
-def scratch_python(folder: Path) -> str:
-    """A new environment that sees this one's torch from outside, where pip will not uninstall it."""
-    builder, borrowed = venv.EnvBuilder(with_pip=True), folder / "borrowed"
-    builder.create(folder)
-    borrowed.mkdir()
-    for pattern in BORROWED:
-        for entry in Path(sysconfig.get_path("purelib")).glob(pattern):
-            (borrowed / entry.name).symlink_to(entry)
-    Path(sysconfig.get_path("purelib", "venv", {"base": folder}), "borrowed.pth").write_text(str(borrowed))
-    return str(builder.ensure_directories(folder).env_exe)
+def pip(python: Path, *arguments: str | Path) -> None:
+    subprocess.run([python, "-m", "pip", "--quiet", *arguments], check=True)
 
 
-def changes(host: str, requirements: Path) -> dict[str, tuple[object, object]]:
-    with tempfile.TemporaryDirectory() as folder:
-        python = scratch_python(Path(folder))
+def cloned(target: Path) -> Path:
+    subprocess.run(["git", "clone", "--quiet", PACK, target], check=True)
+    return target
 
-        pip = [python, "-m", "pip", "install", "--quiet", "--no-compile"]
-        subprocess.run([*pip, "onnxruntime-gpu", *host.split()], check=True)
-        before = json.loads(subprocess.check_output([python, "-c", PROBE]))
-        subprocess.run([*pip, "--requirement", str(requirements)], check=True)
-        after = json.loads(subprocess.check_output([python, "-c", PROBE]))
-    assert "CUDAExecutionProvider" in str(before), "the scratch environment did not get a GPU build"
-    return {key: (before[key], after[key]) for key in before if before[key] != after[key]}
+
+def command_line(python: Path) -> Job:
+    def job(folder: Path, variables: dict[str, str]) -> Path:
+        for arguments in (["demo", "-o", "mint"], ["verify", "mint"]):
+            subprocess.run([python.with_name("aia"), *arguments], cwd=folder, env=os.environ | variables, check=True)
+        return folder / "mint"
+
+    return job
+
+
+def wheel(python: Path, scratch: Path) -> Job:
+    pip(python, "wheel", "--no-deps", "--wheel-dir", scratch, cloned(scratch / "source"))
+    pip(python, "install", "--no-compile", *scratch.glob("*.whl"))
+    return command_line(python)
+
+
+def git(python: Path, scratch: Path) -> Job:
+    pip(python, "install", "--no-compile", f"git+{PACK.as_uri()}")
+    return command_line(python)
+
+
+def clone(python: Path, scratch: Path) -> Job:
+    """As a ComfyUI user has it: the host's libraries first, and the pack itself never installed."""
+    for requirements in (PACK / "tests" / "comfy", cloned(scratch / "source")):
+        pip(python, "install", "--no-compile", "--requirement", requirements / "requirements.txt")
+
+    def job(folder: Path, variables: dict[str, str]) -> Path:
+        cloned(folder / "custom_nodes" / "aia")
+        with running(folder, python=python, **variables) as host:
+            return host.folder(host.run(workflow("quick_draft")))
+
+    return job
+
+
+@contextmanager
+def offline() -> Iterator[dict[str, str]]:
+    """Variables that send every request to a proxy that never answers. It is an error if one arrives."""
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        proxies = {"http_proxy": address, "https_proxy": address, "no_proxy": ""}
+        yield proxies | {name.upper(): value for name, value in proxies.items()}
+        proxy.setblocking(False)
+        with suppress(BlockingIOError):
+            sys.exit(f"the second run used the network: {proxy.accept()[0].recv(100)!r}")
+
+
+def check(install: Callable[[Path, Path], Job], interpreter: str) -> list[str]:
+    """The verdicts of the two mints."""
+    with tempfile.TemporaryDirectory(prefix="aia é ") as name:
+        scratch = Path(name)
+        subprocess.run([interpreter, "-m", "venv", scratch / "venv"], check=True)
+        python = scratch / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+        job = install(python, scratch)
+        fresh = {"AIA_CACHE": str(scratch / "cache"), "AIA_CONFIG": str(scratch / "config"), "AIA_MODELS": ""}
+        mints = [job(Path(tempfile.mkdtemp(dir=scratch)), fresh)]
+        with offline() as variables:
+            mints.append(job(Path(tempfile.mkdtemp(dir=scratch)), fresh | variables))
+        return [json.loads((mint / "certificate.json").read_bytes())["verdict"] for mint in mints]
 
 
 def main() -> int:
+    ways = {way.__name__: way for way in (wheel, git, clone)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--hosts", nargs="+", default=HOSTS, help="what each environment has beforehand")
-    parser.add_argument("--requirements", type=Path, default=PACK / "requirements.txt")
+    parser.add_argument("ways", nargs="*", default=ways, metavar="|".join(ways), help="default: all three")
+    parser.add_argument("--python", default=sys.executable, help="the interpreter to make the environments from")
     options, status = parser.parse_args(), 0
-    for host in options.hosts:
-        changed = changes(host, options.requirements)
-        broken = any(key not in MAY_CHANGE and after is not True for key, (_, after) in changed.items())
-        words = "; ".join(f"{key} went from {before} to {after}" for key, (before, after) in changed.items())
-        print(f"{'BROKEN' if broken else 'works'}: onnxruntime-gpu {host}: {words or 'unchanged'}", flush=True)
-        status |= broken
+    for install in [ways[name] for name in options.ways]:
+        first, second = check(install, options.python)
+        print(f"{install.__name__}: {first}, and {second} without a network", flush=True)
+        status |= {first, second} != {"accepted"}
     return status
 
 

@@ -148,16 +148,17 @@ class Host:
 
 
 @contextmanager
-def running(base, *other_packs, **environment):
+def running(base, *other_packs, python=sys.executable, **environment):
     """Boot a server whose folders are all under `base`. A subprocess, since our `nodes` would hide the host's."""
     for name in ("custom_nodes", "user", "input", "output"):
-        (base / name).mkdir()
+        (base / name).mkdir(exist_ok=True)
     for name, pack in {"aia": PACK, **{pack.name: pack for pack in other_packs}}.items():
-        (base / "custom_nodes" / name).symlink_to(pack)
+        if not (base / "custom_nodes" / name).exists():
+            (base / "custom_nodes" / name).symlink_to(pack)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    command = [sys.executable, "main.py", "--cpu", "--listen", "127.0.0.1", "--port", str(port), "--disable-api-nodes"]
+    command = [python, "main.py", "--cpu", "--listen", "127.0.0.1", "--port", str(port), "--disable-api-nodes"]
     command += ["--base-directory", base, "--user-directory", base / "user", "--database-url", "sqlite:///:memory:"]
     with (base / "server.log").open("w") as log:
         process = subprocess.Popen(command, cwd=comfyui_root(), stdout=log, stderr=log, env=os.environ | environment)
