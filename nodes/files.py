@@ -11,9 +11,7 @@ from aia_core.errors import InputError
 
 SAMPLE_CLIP, SAMPLE_FACE = "(sample clip)", "(sample portrait)"
 _SAMPLES = {SAMPLE_CLIP: assets.SAMPLE_CLIP, SAMPLE_FACE: assets.SAMPLE_FACE}
-
-CLIP_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mxf", ".mts", ".ts", ".mpg", ".gif", ".webp")
-PHOTO_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
+_SPELLINGS = (os.path.abspath, os.path.realpath)
 
 
 def share_model_folders() -> None:
@@ -86,11 +84,8 @@ def scratch() -> "tempfile.TemporaryDirectory[str]":
 
 
 def _within(path: Path, *kinds: str) -> Path:
-    folders = {spelling(folder_paths.get_directory_by_type(kind)) for kind in kinds for spelling in _SPELLINGS}
+    folders = {Path(spelt(folder_paths.get_directory_by_type(kind))) for kind in kinds for spelt in _SPELLINGS}
     # As written first: on Windows, merely resolving a network path would log in to the machine it names.
-    if "\0" in str(path) or any(folders.isdisjoint(map(str, Path(s(path)).parents)) for s in _SPELLINGS):
+    if "\0" in str(path) or any(folders.isdisjoint(Path(spelt(path)).parents) for spelt in _SPELLINGS):
         raise InputError(f"{path.name!r} is not inside ComfyUI's {' or '.join(kinds)} folder")
     return path.resolve()
-
-
-_SPELLINGS = (os.path.abspath, os.path.realpath)

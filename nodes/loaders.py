@@ -9,6 +9,7 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from aia_core.fetch import sha256_of
+from aia_core.media import CLIP_SUFFIXES, PHOTO_SUFFIXES
 
 from . import consent, files, host, views, wires
 from .schema import ClipWire, IdentityWire, Node, schema
@@ -44,7 +45,7 @@ class LoadClip(Loader):
             "LoadClip",
             "The real video, with the consent of the person in it.",
             [
-                _file_input([files.SAMPLE_CLIP], files.CLIP_SUFFIXES, "The clip. Unused when one is connected."),
+                _file_input([files.SAMPLE_CLIP], CLIP_SUFFIXES, "The clip. Unused when one is connected."),
                 io.Int.Input("start", default=0, min=0, max=_MOST_FRAMES, tooltip="The first frame, counted from 0."),
                 io.Int.Input("frames", default=0, min=0, max=_MOST_FRAMES, tooltip="How many frames. 0 takes all."),
                 *consent.inputs("the person in the clip"),
@@ -95,7 +96,7 @@ class LoadIdentity(Loader):
             [
                 _file_input(
                     [files.SAMPLE_FACE, files.SAMPLE_CLIP],
-                    files.PHOTO_SUFFIXES,
+                    PHOTO_SUFFIXES,
                     "The photo. Unused when one is connected.",
                 ),
                 *consent.inputs("the person in the photo"),

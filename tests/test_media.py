@@ -1,13 +1,16 @@
 import itertools
+import struct
+import zlib
 from fractions import Fraction
 
 import av
 import numpy as np
 import pytest
 from footage import backdrop, sample_frames, sample_portrait, scaled, write_video
-from PIL import Image
+from PIL import Image, ImageFile
 
 from aia_core.errors import InputError
+from aia_core.media import clip as clips
 from aia_core.media.clip import open_clip, rgb_of
 from aia_core.media.overlay import Overlay
 from aia_core.media.photo import read_photo
@@ -155,3 +158,72 @@ def test_a_photo_reads_the_same_however_it_was_saved(tmp_path, kind):
     else:
         clean.convert({"rgba": "RGBA", "cmyk": "CMYK", "grey": "L"}[kind]).save(path)
     assert np.array_equal(read_photo(path), clean)
+
+
+def test_ten_bits_are_reduced_without_a_cast_and_the_facts_say_so(tmp_path):
+    plain = [backdrop(96, 64)]
+    path = write_video(tmp_path / "deep.mov", plain, pixels="yuv422p10le", tags={"colorspace": 1}, codec="prores_ks")
+    assert open_clip(path).facts.conversion == "10-bit reduced to 8-bit"
+    assert np.abs((decoded(rewritten(path)) - plain).mean((0, 1, 2))).max() < 2
+
+
+def test_an_avi_with_b_frames_keeps_even_times(tmp_path):
+    path = write_video(tmp_path / "old.avi", small(12), pixels="yuv420p", codec="libx264")
+    assert times(rewritten(path)) == [Fraction(frame, 16) for frame in range(12)]
+
+
+def test_an_animated_webp_is_read_under_any_name(tmp_path, sample_clip):
+    (tmp_path / "saved.gif").write_bytes(sample_clip.read_bytes())
+    assert np.array_equal(next(open_clip(tmp_path / "saved.gif", start=3).frames()), sample_frames()[3])
+
+
+def test_a_stray_picture_among_numbered_frames_does_not_become_one(tmp_path):
+    for name in ("shot_1.png", "shot_2.PNG", "reference_2031.jpg"):
+        Image.fromarray(small(1)[0]).save(tmp_path / name)
+    with pytest.raises(InputError, match=r"mixes reference_2031\.jpg and shot_2"):
+        open_clip(tmp_path)
+
+
+def png_that_claims(path, width, height):
+    Image.new("L", (1, 1)).save(path)
+    content = path.read_bytes()
+    header = b"IHDR" + struct.pack(">II", width, height) + content[24:29]
+    path.write_bytes(content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:])
+    return path
+
+
+@pytest.mark.parametrize(
+    ("size", "words"), [((16320, 12240), "decoded"), ((16320, 12900), "limit of 210"), ((10**5, 10**5), "limit of 210")]
+)
+def test_a_photo_past_the_limit_is_refused_from_its_header_and_a_phone_s_largest_is_not(
+    tmp_path, monkeypatch, size, words
+):
+    path = png_that_claims(tmp_path / "large.png", *size)
+
+    def load(image):
+        raise OSError("decoded")
+
+    monkeypatch.setattr(ImageFile.ImageFile, "load", load)
+    with pytest.raises(InputError, match=words):
+        read_photo(path)
+
+
+@pytest.mark.parametrize("name", ["wide.mp4", "wide.webp", "frames/1.png"])
+def test_8k_is_within_the_limit_on_frame_size_and_more_is_refused(tmp_path, name):
+    def clip_of(width):
+        path, rgb = tmp_path / name, np.zeros((16, width, 3), np.uint8)
+        path.parent.mkdir(exist_ok=True)
+        write_video(path, [rgb]) if path.suffix == ".mp4" else Image.fromarray(rgb).save(path)
+        return open_clip(path.parent if path.suffix == ".png" else path)
+
+    assert clip_of(8192).facts.width == 8192
+    with pytest.raises(InputError, match="8194×16; the limit is 8192"):
+        clip_of(8194)
+
+
+def test_a_clip_past_the_limit_on_length_is_refused_but_a_part_of_it_is_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(clips, "MAX_FRAMES", 5)
+    path = write_video(tmp_path / "long.mp4", small(6))
+    assert open_clip(path, start=1).length == open_clip(path, frames=5).length == 5
+    with pytest.raises(InputError, match="6 frames; the limit is 5"):
+        open_clip(path)

@@ -1,7 +1,7 @@
 """The clip: decoded on demand, never held whole."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from aia_core.arrays import Bytes
 from aia_core.errors import InputError
 from aia_core.media.sources import Facts, Source, source_at
 
-MAX_SIDE = 8192
 MAX_FRAMES = 250_000
 
 
@@ -28,7 +27,7 @@ class Clip:
     start: int
     length: int
 
-    def pictures(self) -> Iterator[av.VideoFrame]:
+    def pictures(self) -> Generator[av.VideoFrame, None, None]:
         """Upright SDR frames in their own pixel format, with their times.
 
         There can be fewer than `length`, when a stream opens with frames that no decoder can show.
@@ -42,8 +41,8 @@ class Clip:
         if size is None:
             raise InputError(f"{self.path} has no frame that can be decoded")
 
-    def frames(self) -> Iterator[Bytes]:
-        """The same frames as (H, W, 3) RGB."""
+    def frames(self) -> Generator[Bytes, None, None]:
+        """The same frames as (H, W, 3) RGB. Close the generator before the file is removed: Windows insists."""
         reformatter = VideoReformatter()
         for picture in self.pictures():
             yield rgb_of(picture, reformatter)
@@ -59,8 +58,6 @@ def open_clip(path: Path, start: int = 0, frames: int | None = None) -> Clip:
     """Check a video, animation or folder of frames without decoding it. `frames=None` takes it to the end."""
     source = source_at(path)
     facts = source.facts()
-    if max(facts.width, facts.height) > MAX_SIDE:
-        raise InputError(f"{path} is {facts.width}×{facts.height}; the limit is {MAX_SIDE} pixels a side")
     if not 0 <= start < facts.length:
         raise InputError(f"start is {start}, but {path} has frames 0 to {facts.length - 1}")
     if frames is not None and frames < 1:

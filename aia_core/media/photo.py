@@ -12,7 +12,11 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from aia_core.arrays import Bytes
 from aia_core.errors import InputError
 
-MAX_PHOTO_PIXELS = 150_000_000
+MAX_PHOTO_PIXELS = 210_000_000
+"""Above the 200 megapixels of the largest phone cameras."""
+
+# Pillow warns from its limit on and refuses from twice that, which would be 179 megapixels.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PHOTO_PIXELS // 2)
 
 
 @contextmanager
@@ -27,12 +31,12 @@ def opened_picture(path: Path) -> Iterator[Image.Image]:
                 raise Image.DecompressionBombError
             yield image
     except Image.DecompressionBombError:
-        raise InputError(f"{path} is over the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels") from None
+        raise InputError(f"{path} is over the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels; scale it down") from None
     except UnidentifiedImageError:
         raise InputError(f"{path} is not a picture that can be read; use PNG, JPEG, WebP or TIFF") from None
     except FileNotFoundError:
         raise InputError(f"{path} does not exist") from None
-    except (OSError, SyntaxError, EOFError, ImageCms.PyCMSError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, ImageCms.PyCMSError) as error:
         raise InputError(f"{path} is truncated or cannot be read ({error})") from None
 
 

@@ -18,15 +18,16 @@ from PIL import ImageSequence
 from aia_core.arrays import Bytes
 from aia_core.errors import InputError
 from aia_core.fetch import sha256_of
-from aia_core.media import hdr
+from aia_core.media import PHOTO_SUFFIXES, hdr
 from aia_core.media.photo import opened_picture, read_photo, to_rgb
 
 FOLDER_RATE = 24
 """Frames a second, for a folder of frames, which has no timing of its own."""
 
-_PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp"}
+MAX_SIDE = 8192
+
 # Playlist formats are left out: they would make FFmpeg read files that consent and the hash do not cover.
-_CONTAINERS = "mov,matroska,avi,gif,apng,mpegts,mpeg,mxf,flv,asf,ogg,yuv4mpegpipe,ivf,png_pipe,jpeg_pipe,image2"
+_CONTAINERS = "mov,matroska,avi,gif,apng,mpegts,mpeg,mxf,dv,flv,asf,ogg,yuv4mpegpipe,ivf,png_pipe,jpeg_pipe,image2"
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,16 @@ def source_at(path: Path) -> Source:
         return FrameFolder(path)
     if not path.is_file():
         raise InputError(f"{path} does not exist")
-    if path.stat().st_size == 0:
+    with path.open("rb") as file:
+        head = file.read(12)
+    if not head:
         raise InputError(f"{path} is empty")
-    return WebP(path) if path.suffix.lower() == ".webp" else VideoFile(path)
+    return WebP(path) if head[8:] == b"WEBP" else VideoFile(path)  # Sites serve WebP under the name of a GIF.
+
+
+def _check_size(path: Path, width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE:
+        raise InputError(f"{path} is {width}×{height}; the limit is {MAX_SIDE} pixels a side, so scale it down")
 
 
 def _timed(rgb: Bytes, pts: int | None, duration: int, time_base: Fraction | None) -> av.VideoFrame:
@@ -70,12 +78,16 @@ def _timed(rgb: Bytes, pts: int | None, duration: int, time_base: Fraction | Non
 class VideoFile:
     path: Path
 
+    def container(self) -> InputContainer:
+        options = {"format_whitelist": _CONTAINERS, "pattern_type": "none"}
+        # Windows programs write titles in their own code page, and nothing here reads a title.
+        return av.open(str(self.path.resolve()), container_options=options, metadata_errors="ignore")
+
     @contextmanager
     def opened(self) -> Iterator[InputContainer]:
         """The container. Whatever FFmpeg objects to while it is open becomes an InputError."""
-        options = {"format_whitelist": _CONTAINERS, "pattern_type": "none"}
         try:
-            with av.open(str(self.path.resolve()), container_options=options) as container:
+            with self.container() as container:
                 if not container.streams.video:
                     raise InputError(f"{self.path} has no video in it")
                 yield container
@@ -87,6 +99,7 @@ class VideoFile:
             stream = container.streams.video[0]
             if stream.codec_context is None or stream.format is None:
                 raise InputError(f"{self.path} is not a video that can be decoded")
+            _check_size(self.path, stream.width, stream.height)
             stored = shown = 0
             end = Fraction(0)
             for packet in container.demux():
@@ -116,9 +129,11 @@ class VideoFile:
         with self.opened() as container:
             stream = container.streams.video[0]
             stream.thread_type = "AUTO"
-            for picture in itertools.islice(container.decode(stream), start, None):
+            for index, picture in itertools.islice(enumerate(container.decode(stream)), start, None):
+                if container.format.name == "avi":  # It stores no times, and B-frames shuffle the guessed ones.
+                    picture.pts = picture.dts
                 if picture.is_corrupt:
-                    raise InputError(f"{self.path} is damaged at {picture.time:.2f} s")
+                    raise InputError(f"{self.path} is damaged at frame {index}")
                 filters = _turning_filters(picture)
                 if filters:
                     picture = _filtered(picture, filters)
@@ -159,6 +174,7 @@ class WebP:
 
     def facts(self) -> Facts:
         with opened_picture(self.path) as image:
+            _check_size(self.path, *image.size)
             image.load()
             rate = Fraction(1000, image.info.get("duration") or 100)
             return Facts(getattr(image, "n_frames", 1), image.width, image.height, rate)
@@ -186,17 +202,21 @@ class FrameFolder:
         numbered: dict[tuple[int, ...], Path] = {}
         for file in sorted(self.path.iterdir()):
             number = tuple(int(digits) for digits in re.findall(r"\d+", file.stem))
-            if number and file.suffix.lower() in _PICTURE_SUFFIXES and not file.name.startswith("."):
+            if number and file.suffix.lower() in PHOTO_SUFFIXES and not file.name.startswith("."):
                 if number in numbered:
                     raise InputError(f"{file} and {numbered[number].name} have the same number; keep one sequence")
                 numbered[number] = file
         if not numbered:
-            raise InputError(f"{self.path} is a folder with no numbered pictures in it")
+            raise InputError(f"{self.path} is a folder with no numbered PNG, JPEG, WebP or TIFF pictures in it")
+        series = {re.split(r"\d", file.stem)[0].casefold(): file.name for file in numbered.values()}
+        if len(series) > 1:
+            raise InputError(f"{self.path} mixes {' and '.join(sorted(series.values())[:2])}; keep one sequence")
         return [numbered[number] for number in sorted(numbered)]
 
     def facts(self) -> Facts:
         files = self.files()
         with opened_picture(files[0]) as image:
+            _check_size(files[0], *image.size)
             return Facts(len(files), image.width, image.height, Fraction(FOLDER_RATE))
 
     def sha256(self) -> str:
