@@ -55,9 +55,7 @@ def locate(asset: Asset) -> Path | None:
 
 def fetch(asset: Asset) -> Path:
     """The asset's file, downloaded if need be, and checked against its SHA-256 unless it is the user's own export."""
-    found = locate(asset)
-    if found is None:
-        return _download(asset)
+    found = locate(asset) or _download_once(asset)
     if not sound(asset, found):
         raise MissingAssetError(f"{found} is damaged or is another file (its SHA-256 differs); delete it and run again")
     return found
@@ -85,9 +83,17 @@ def _hash_once(path: Path, size: int, modified: int) -> str:
     return sha256_of(path)
 
 
+def _download_once(asset: Asset) -> Path:
+    """A batch's workers all ask at once, and on Windows none could replace a file that another is reading."""
+    from filelock import FileLock
+
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with FileLock(cache_folder() / ".lock"):
+        return locate(asset) or _download(asset)
+
+
 def _download(asset: Asset) -> Path:
     target = cache_folder() / asset.name
-    target.parent.mkdir(parents=True, exist_ok=True)
     failures = []
     for name, source in _sources(asset):
         with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
