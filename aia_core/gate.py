@@ -8,7 +8,6 @@ from aia_core.errors import InputError
 from aia_core.faces.portrait import read_portrait
 from aia_core.identity import Identity
 from aia_core.media.clip import Clip, open_clip
-from aia_core.media.photo import read_photo
 from aia_core.mint import Mint
 from aia_core.progress import Progress, silent
 from aia_core.provenance import screen
@@ -36,9 +35,9 @@ def load_identity(photos: Sequence[Path], consent: Statement) -> Identity:
     if not photos:
         raise InputError("an identity needs at least one photo")
     consent.check(photos[0].name)
-    for photo in photos:  # The whole photo: a portrait is cut down to the face.
-        screen.check_picture(read_photo(photo), str(photo))
     portraits = tuple(read_portrait(photo) for photo in photos)
+    for photo, portrait in zip(photos, portraits, strict=True):
+        screen.check_picture(portrait.photo.read(), str(photo))
     return Identity(portraits, tuple(Consent(consent, portrait.sha256) for portrait in portraits))
 
 
