@@ -91,6 +91,14 @@ def test_the_lineup_numbers_people_from_the_left_and_the_tracker_follows_the_cho
         lineup.photo_of(people, 3, tmp_path)
 
 
+def test_the_lineup_keeps_look_alikes_apart_and_knows_someone_who_returns(real, sample_face, tmp_path):
+    """The two samples are strangers who reach dlib's threshold for one person."""
+    other, encoder = cv2.resize(read_photo(sample_face), real[0].shape[1::-1]), catalogue.encoder("dlib", "cpu")
+    incoming.write_lossless(tmp_path / "clip.mov", [real[0], other, real[15]], Fraction(1))
+    first, second = lineup.people_in(open_clip(tmp_path / "clip.mov"), encoder, silent)
+    assert first.look @ second.look >= encoder.same_person
+
+
 def test_a_painted_anchor_shows_beside_it_is_scored_and_leaves_other_spans_alone(three_anchors):
     mint = set_anchor(three_anchors, 4, with_blue_spot(three_anchors, 4))
     assert sorted(mint.anchors) == [0, 4, 8, 15]

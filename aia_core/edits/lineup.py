@@ -9,9 +9,11 @@ import numpy as np
 from aia_core.arrays import Bytes, Floats
 from aia_core.edits.incoming import write_photo
 from aia_core.errors import InputError
+from aia_core.faces import subject
 from aia_core.faces.encoder import Encoder, chip
 from aia_core.faces.mesh import face_centre
 from aia_core.faces.portrait import faces_in, portrait_box
+from aia_core.faces.survey import Survey, Trail
 from aia_core.media.clip import Clip, rgb_of
 from aia_core.progress import Progress, counted
 
@@ -21,9 +23,8 @@ _MOST_LOOKS = 12
 
 @dataclass(frozen=True)
 class Found:
-    """A person as first seen: in which frame, cut out as a photo, and as an embedding."""
+    """A person: cut out as a photo where first seen, and as an embedding."""
 
-    frame: int
     photo: Bytes
     look: Floats
 
@@ -32,16 +33,24 @@ def people_in(clip: Clip, encoder: Encoder, progress: Progress) -> list[Found]:
     """In order of appearance, then from left to right. The order does not depend on who is then tracked."""
     looks = min(1 + int(clip.length / clip.facts.rate / _SECONDS_APART), _MOST_LOOKS)
     due = {clip.length * (2 * look + 1) // (2 * looks) for look in range(looks)}
-    people: list[Found] = []
+    seen = Survey()
+    photos: dict[tuple[int, float], Bytes] = {}
     for frame, picture in enumerate(counted(clip.pictures(), "Looking for people", clip.length, progress)):
         if frame not in due:
             continue
-        rgb, earlier = rgb_of(picture), list(people)  # Two faces in one frame are two people, however alike.
-        for mesh in sorted((face.mesh for face in faces_in(rgb)), key=lambda mesh: face_centre(mesh)[0]):
-            look = encoder.embed([chip(encoder, rgb, mesh)])[0]
-            if match(earlier, look, encoder) is None:
-                people.append(Found(frame, portrait_box(mesh).cut(rgb), look))
-    return people
+        rgb = rgb_of(picture)
+        for face in faces_in(rgb):
+            trail = Trail({frame: face}, {frame: encoder.embed([chip(encoder, rgb, face.mesh)])[0]})
+            seen.trails.append(trail)
+            photos[_entrance(trail)] = portrait_box(face.mesh).cut(rgb)
+    people = sorted(subject.people_in(seen, encoder), key=_entrance)  # Told apart as the tracker will.
+    return [Found(photos[_entrance(person)], person.look) for person in people]
+
+
+def _entrance(trail: Trail) -> tuple[int, float]:
+    """The first frame, and how far from the left the face is in it."""
+    frame = min(trail.fits)
+    return frame, float(face_centre(trail.fits[frame].mesh)[0])
 
 
 def match(people: Sequence[Found], look: Floats, encoder: Encoder) -> int | None:
