@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from aia_core.assets import Asset
 from aia_core.faces.patch import Patch
@@ -36,11 +36,25 @@ class Synthesizer(Engine, Protocol):
     """The paper's IVS."""
 
     def synthesize(self, track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> Iterator[Patch]:
-        """A patch for each of `frames`, in order. All frames and anchors are of one segment, and none is both."""
+        """A patch for each of `frames`, in order. All frames and anchors are of one segment, and none is both.
+
+        The anchors are in the order in which they were added.
+        """
+
+
+@runtime_checkable
+class Framewise(Protocol):
+    """A synthesizer that makes each frame by itself and keeps to `Patch.reach`, so that the loop can ask for few."""
+
+    def reach_of(self, anchor: Patch, replaced: Patch) -> int:
+        """How far a new anchor has to be carried, given what its frame showed until now."""
 
 
 class Finisher(Protocol):
-    """A texture pass. Its result for a frame depends on that frame alone, so a span can be done again."""
+    """A texture pass. Its result for a frame depends on that frame alone, so a span can be done again.
+
+    Several batches are finished at once, on different threads.
+    """
 
     @property
     def name(self) -> str: ...

@@ -22,9 +22,8 @@ def run(mint: Mint, policy: Policy, progress: Progress, watch: Watch) -> Mint:
     place, exits = places[policy.placement], {}
     for segment in counted(mint.segments, "Anchoring", len(mint.segments), progress):
         pins = [frame for frame in frames_of(segment) if frame in policy.pins and frame not in mint.anchors]
-        mint, exits[segment] = place(
-            installed(mint, segment, pins, "pinned", progress), segment, policy, progress, watch
-        )
+        mint = installed(mint, segment, pins, "pinned", progress, policy)
+        mint, exits[segment] = place(mint, segment, policy, progress, watch)
         watch(mint)
     # A segment's pulse at a shared boundary can change after the loop has left it.
     exits |= {s: "exhausted" for s, why in exits.items() if why == "accepted" and failing_channel(mint, s)}
@@ -79,7 +78,7 @@ def uniform(mint: Mint, segment: Segment, policy: Policy, progress: Progress, wa
     taken = mint.anchors_in(segment)
     free = placement.eligible(segment, taken, policy)
     frames = [frame for frame in placement.uniform(segment, policy.budget, policy.guard) if frame in free]
-    mint = installed(mint, segment, frames[: max(policy.budget - len(taken), 0)], "installed", progress)
+    mint = installed(mint, segment, frames[: max(policy.budget - len(taken), 0)], "installed", progress, policy)
     return mint, "budget" if failing_channel(mint, segment) else "accepted"
 
 
@@ -88,5 +87,5 @@ def covering(mint: Mint, segment: Segment, policy: Policy, progress: Progress, w
     taken = mint.anchors_in(segment)
     free, count = placement.eligible(segment, taken, policy), max(policy.budget - len(taken), 0)
     frames = coverage.covering(mint.track, segment, taken, free, count, policy.guard)
-    mint = installed(mint, segment, frames, "installed", progress)
+    mint = installed(mint, segment, frames, "installed", progress, policy)
     return mint, "budget" if failing_channel(mint, segment) else "accepted"

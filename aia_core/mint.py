@@ -1,5 +1,6 @@
 """The Mint: the one immutable value that the steps pass along, with the recipe that made it."""
 
+import functools
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from aia_core.errors import InputError
 from aia_core.faces.patch import Patch
 from aia_core.faces.track import Track
 from aia_core.identity import Identity
+from aia_core.pixels.workers import each_of
 from aia_core.progress import Progress, counted
 from aia_core.provenance.consent import Consent
 from aia_core.settings import DEFAULTS, check
@@ -89,7 +91,7 @@ class Mint:
     """
     Attributes:
         consent: A's. B's is in `identity`.
-        anchors: As the swapper made them. The finished anchor frames are in `patches` with all the others.
+        anchors: As the swapper made them, in the order of their making. `patches` has the finished anchor frames.
         scores: By channel, then frame. They always describe `patches`: a step that changes pixels scores again.
         exits: Why the loop left each segment: `accepted`, `budget` or `exhausted`.
     """
@@ -136,7 +138,7 @@ class Mint:
         def patches() -> Iterator[Patch]:
             for segment in self.segments:
                 if between := [frame for frame in frames_of(segment) if frame in wanted]:
-                    anchors = {frame: self.anchors[frame] for frame in self.anchors_in(segment)}
+                    anchors = {frame: patch for frame, patch in self.anchors.items() if frame in frames_of(segment)}
                     yield from self.synthesizer.synthesize(self.track, anchors, between)
 
         made = {patch.frame: patch for patch in counted(patches(), "Synthesizing", len(wanted), progress)}
@@ -149,7 +151,7 @@ class Mint:
         for finisher in finishers:
             began = time.perf_counter()
             batches = ([patches[frame] for frame in batch] for batch in self.track.batches(frames))
-            done = (patch for batch in batches for patch in finisher.finish(self.track, batch, self.recipe.seed))
+            done = each_of(functools.partial(finisher.finish, self.track, seed=self.recipe.seed), batches)
             for patch in counted(done, f"Restoring texture ({finisher.name})", len(frames), progress):
                 patches[patch.frame] = patch
             cost = cost.plus(finisher.name, began)

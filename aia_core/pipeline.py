@@ -71,7 +71,8 @@ def make(
     """Everything between tracking and saving. `engines` are those that the settings name, unless others are given."""
     engines = engines or engines_for(identity, settings)
     policy = Policy(**{field.name: getattr(settings, field.name) for field in fields(Policy)})
-    result = steps.anchor(tracked, identity, engines.swapper, settings.window, settings.seed, progress)
+    swapper = catalogue.anchoring(engines.swapper, engines.synthesizer)
+    result = steps.anchor(tracked, identity, swapper, settings.window, settings.seed, progress)
     if policy.placement == "planned":
         result = steps.plan(result, policy, settings.tau, progress, further=engines.further)
     result = steps.synthesize(result, engines.synthesizer, progress)

@@ -1,10 +1,15 @@
 """What a turn of the loop does to a mint: vet an anchor, replay the recipe on its span, and keep the better version."""
 
-from collections.abc import Sequence
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from aia_core.engines import Framewise
 from aia_core.mint import CHANNELS, Iteration, Mint, Policy, Segment, frames_of
 from aia_core.progress import Progress
+
+_USUAL = Policy()
 
 
 def failing_channel(mint: Mint, segment: Segment) -> str | None:
@@ -25,26 +30,63 @@ def tried(
     mint: Mint, segment: Segment, trials: dict[int, Mint], channel: str, policy: Policy, progress: Progress
 ) -> Mint:
     """With the anchors in `trials`, and each of their spans regenerated once. A span that gets worse is undone."""
-    spans = {frame: _span(mint, segment, [frame]) if policy.regenerate == "span" else segment for frame in trials}
-    for span in sorted(set(spans.values())):
-        frames, after = [frame for frame in trials if spans[frame] == span], mint
+    for gap, frames in _by_gap(mint, segment, trials, policy).items():
+        after = mint
         for frame in frames:
             after = _adopted(after, trials[frame], frame)
-        after = _regenerated(after, span, progress)
+        after, span = _bounded(mint, after, frames, gap, policy)
+        # Most spans that get worse do so at their worst frame, and then the rest need not be made.
+        worst = _worst_made(after, span) if isinstance(mint.synthesizer, Framewise) else []
+        after = _judged(after.synthesized(worst, progress), worst, progress)
+        if not worst or after.scores["identity"][worst[0]].margin >= _standing(mint, span)[0][0]:
+            after = _regenerated(after, span, progress, done=worst)
         outcome = "reverted" if _standing(after, span) < _standing(mint, span) else "installed"
         history = (*mint.history, *(_turn(mint, after, frame, channel, span, outcome) for frame in frames))
         mint = replace(after if outcome == "installed" else mint, history=history, cost=after.cost)
     return mint
 
 
-def installed(mint: Mint, segment: Segment, frames: list[int], outcome: str, progress: Progress) -> Mint:
-    """With anchors at `frames`, whatever they score, and one regeneration for them all."""
-    if not frames:
-        return mint
-    span = _span(mint, segment, frames)
-    after = _regenerated(_anchored(mint, frames, progress), span, progress)
-    turns = (_turn(mint, after, frame, "identity", span, outcome) for frame in frames)
-    return replace(after, history=(*mint.history, *turns))
+def installed(
+    mint: Mint, segment: Segment, wanted: list[int], outcome: str, progress: Progress, policy: Policy = _USUAL
+) -> Mint:
+    """With anchors at the `wanted` frames, whatever they score, and each of their spans regenerated once."""
+    for gap, frames in _by_gap(mint, segment, wanted, policy).items():
+        after, span = _bounded(mint, _anchored(mint, frames, progress), frames, gap, policy)
+        after = _regenerated(after, span, progress)
+        turns = (_turn(mint, after, frame, "identity", span, outcome) for frame in frames)
+        mint = replace(after, history=(*mint.history, *turns))
+    return mint
+
+
+def _by_gap(mint: Mint, segment: Segment, frames: Iterable[int], policy: Policy) -> dict[Segment, list[int]]:
+    """`frames` by the anchors on either side of them, or all together if the whole segment is to be regenerated."""
+    anchors, gaps = mint.anchors_in(segment), defaultdict(list)
+    for frame in frames:
+        gap = max(a for a in anchors if a < frame), min(a for a in anchors if a > frame)
+        gaps[gap if policy.regenerate == "span" else segment].append(frame)
+    return dict(sorted(gaps.items()))
+
+
+def _bounded(before: Mint, after: Mint, frames: list[int], gap: Segment, policy: Policy) -> tuple[Mint, Segment]:
+    """`after`, with a reach on its new anchors if the synthesizer keeps to one, and the part of `gap` within it."""
+    synthesizer = before.synthesizer
+    if policy.regenerate != "span" or not isinstance(synthesizer, Framewise):
+        return after, gap
+    reaches = {frame: synthesizer.reach_of(after.patches[frame], before.patches[frame]) for frame in frames}
+    anchors = {**after.anchors, **{frame: replace(after.anchors[frame], reach=r) for frame, r in reaches.items()}}
+    first, last = min(frame - r for frame, r in reaches.items()), max(frame + r for frame, r in reaches.items())
+    return replace(after, anchors=anchors), (max(first, gap[0]), min(last, gap[1]))
+
+
+def _inside(span: Segment) -> range:
+    return frames_of(span)[1:-1]
+
+
+def _worst_made(mint: Mint, span: Segment) -> list[int]:
+    """The synthesized frame of a span that is furthest under τ, if any is."""
+    scores = mint.scores["identity"]
+    failing = (frame for frame in _inside(span) if frame not in mint.anchors and scores[frame].margin < 0)
+    return heapq.nsmallest(1, failing, key=lambda frame: scores[frame].margin)
 
 
 def _adopted(mint: Mint, trial: Mint, frame: int) -> Mint:
@@ -54,25 +96,21 @@ def _adopted(mint: Mint, trial: Mint, frame: int) -> Mint:
     return replace(mint, anchors=anchors, patches=patches, scores=taken)
 
 
-def _span(mint: Mint, segment: Segment, frames: Sequence[int]) -> Segment:
-    anchors = mint.anchors_in(segment)
-    return max(a for a in anchors if a < min(frames)), min(a for a in anchors if a > max(frames))
-
-
 def _anchored(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:
-    """With new anchors, restored and scored as they would be seen."""
-    referees = [referee for referee in mint.recipe.referees.values() if referee.reach == 0]
-    mint = mint.swapped(frames, progress).finished(frames, mint.recipe.finishers, progress)
-    return mint.scored(frames, referees, progress)
+    return _judged(mint.swapped(frames, progress), frames, progress)
 
 
-def _regenerated(mint: Mint, span: Segment, progress: Progress) -> Mint:
-    """The recipe, replayed between the anchors of a span. Every other frame is held fixed."""
-    frames = [frame for frame in frames_of(span) if frame not in mint.anchors]
-    mint = mint.synthesized(frames, progress).finished(frames, mint.recipe.finishers, progress)
-    for referee in mint.recipe.referees.values():
-        mint = mint.scored(frames_of(span)[1:-1] if referee.reach else frames, [referee], progress)
-    return mint
+def _judged(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:
+    """With new frames restored as they would be seen, and scored by the referees that look at one frame at a time."""
+    referees = [referee for referee in mint.recipe.referees.values() if not referee.reach]
+    return mint.finished(frames, mint.recipe.finishers, progress).scored(frames, referees, progress)
+
+
+def _regenerated(mint: Mint, span: Segment, progress: Progress, done: Sequence[int] = ()) -> Mint:
+    """The recipe, replayed inside a span. Every other frame is held fixed."""
+    frames = [frame for frame in _inside(span) if frame not in mint.anchors and frame not in done]
+    mint = _judged(mint.synthesized(frames, progress), frames, progress)
+    return mint.scored(_inside(span), [referee for referee in mint.recipe.referees.values() if referee.reach], progress)
 
 
 def _standing(mint: Mint, span: Segment) -> list[tuple[float, float]]:

@@ -24,6 +24,7 @@ class Fake:
     spectral: float = 0.0
     pulse: float = 0.0
     restored: bool = False
+    reach: int | None = None
 
 
 @dataclass
@@ -50,6 +51,18 @@ class Script:
     def finish(self, track, patches, seed):
         assert not any(patch.restored for patch in patches)
         return [replace(patch, restored=True) for patch in patches]
+
+
+class Local(Script):
+    """Its frames depend only on the anchors that reach them."""
+
+    def reach_of(self, anchor, replaced):
+        return self.reach
+
+    def synthesize(self, track, anchors, frames):
+        for frame in frames:
+            near = {at: patch for at, patch in anchors.items() if not patch.reach or abs(frame - at) < patch.reach}
+            yield from super().synthesize(track, near, [frame])
 
 
 @dataclass
@@ -86,7 +99,8 @@ def bump(centre, height):
 frames = st.integers(0, 60)
 some_frames = st.frozensets(frames, max_size=20)
 scripts = st.builds(
-    Script,
+    lambda kind, **given: kind(**given),
+    st.sampled_from([Script, Local]),
     drift=st.dictionaries(frames, st.floats(0, 1)),
     smoothing=st.dictionaries(frames, st.floats(-2, 2)),
     bad_anchors=some_frames,
@@ -135,7 +149,8 @@ def test_a_turn_changes_only_its_span_and_never_lowers_the_floor(script, segment
         turn = after.history[-1] if len(after.history) > len(before.history) else None
         if turn and turn.outcome == "installed":
             first, last = turn.span
-            assert changed == set(range(first + 1, last)) and before.anchors_in(turn.span) == [first, last]
+            assert changed == set(range(first + 1, last)) and not before.anchors_in((first + 1, last - 1))
+            assert isinstance(script, Local) or before.anchors_in(turn.span) == [first, last]
             assert turn.frame not in script.bad_anchors
         else:
             assert not changed and after.anchors.keys() == before.anchors.keys()
@@ -169,6 +184,17 @@ def test_a_span_that_comes_out_worse_is_not_kept():
     mint = closed(Script(drift=bump(20, 0.6), harmful=frozenset({20})), budget=3)
     assert [turn.outcome for turn in mint.history] == ["reverted"]
     assert sorted(mint.anchors) == [0, 40] and mint.patches[20].identity == pytest.approx(0.4)
+
+
+def test_an_anchor_with_a_reach_costs_only_the_frames_within_it():
+    mint = closed(Local(drift=bump(20, 0.6)))
+    assert [turn.span for turn in mint.history] == [(14, 26)] and mint.cost.frames_synthesized == 39 + 10
+    assert verdict_of(mint)[0] == "accepted"
+
+
+def test_a_span_whose_worst_frame_gets_worse_is_undone_after_that_one_frame():
+    mint = closed(Local(drift=bump(20, 0.6), harmful=frozenset({20})), budget=3)
+    assert [turn.outcome for turn in mint.history] == ["reverted"] and mint.cost.frames_synthesized == 39 + 1
 
 
 def test_both_exits_flag_by_default_and_reject_on_request():

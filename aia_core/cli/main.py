@@ -4,6 +4,7 @@ Nothing heavy is imported until a subcommand runs, so that `--help` and a mistyp
 """
 
 import argparse
+import gc
 import io
 import signal
 import sys
@@ -48,4 +49,8 @@ def run() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that being stopped also clears half-written files.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # τ and ε, on a Windows pipe.
-    sys.exit(main())
+    # Importing torch makes half a million objects that live to the end. Sweeping them, again and again, is wasted.
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

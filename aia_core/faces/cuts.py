@@ -17,10 +17,11 @@ def with_cuts(frames: Iterable[Bytes]) -> Iterator[tuple[Bytes, bool]]:
     before = None
     for rgb in frames:
         now = cv2.resize(cv2.resize(rgb, (4 * _THUMBNAIL,) * 2), (_THUMBNAIL,) * 2, interpolation=cv2.INTER_AREA)
-        yield rgb, before is None or _unexplained(before, now) > _CUT
+        yield rgb, before is None or _is_cut(before, now)
         before = now
 
 
-def _unexplained(before: Bytes, now: Bytes) -> float:
-    error = np.abs(pulled(before, flow_between(now, before)) - now).mean()
-    return float(error / ((before.std() + now.std()) / 2 + 4))
+def _is_cut(before: Bytes, now: Bytes) -> bool:
+    limit = _CUT * ((before.std() + now.std()) / 2 + 4)
+    changed = cv2.absdiff(before, now).mean() > limit  # Most frames need no flow to tell.
+    return bool(changed and np.abs(pulled(before, flow_between(now, before)) - now).mean() > limit)

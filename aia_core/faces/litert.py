@@ -1,6 +1,5 @@
 """Run a MediaPipe model on a square cut from a picture."""
 
-import functools
 import math
 import os
 import sys
@@ -63,7 +62,7 @@ def _quiet() -> Iterator[None]:
 
 
 class Model:
-    """One TFLite model with a single (1, size, size, 3) input."""
+    """One TFLite model with a single (1, size, size, 3) input. It holds its input between calls: use `model`."""
 
     def __init__(self, asset: Asset) -> None:
         from ai_edge_litert.interpreter import Interpreter
@@ -74,21 +73,25 @@ class Model:
             self._interpreter.allocate_tensors()
         (self._input,) = self._interpreter.get_input_details()
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
-        self._lock = threading.Lock()
         self.size = int(self._input["shape"][1])
 
     def __call__(self, crop: Bytes, black: float = 0.0) -> list[Floats]:
         """Run on a crop, scaled so that its levels go from `black` to 1."""
         scaled = crop[None] * np.float32((1 - black) / 255) + np.float32(black)
-        with self._lock:
-            self._interpreter.set_tensor(self._input["index"], scaled)
-            self._interpreter.invoke()
-            return [self._interpreter.get_tensor(index) for index in self._outputs]
+        self._interpreter.set_tensor(self._input["index"], scaled)
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index) for index in self._outputs]
 
 
-@functools.cache
+_own, _loading = threading.local(), threading.Lock()
+
+
 def model(asset: Asset) -> Model:
-    return Model(asset)
+    """The calling thread's own copy."""
+    if not hasattr(_own, asset.name):
+        with _loading:
+            setattr(_own, asset.name, Model(asset))
+    return getattr(_own, asset.name)
 
 
 def brightened(crop: Bytes) -> Bytes:

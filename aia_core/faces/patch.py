@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -40,6 +41,7 @@ class Patch:
         mesh: Where the new face lies, in the frame's pixels.
         planes: (6, H, W) over `box`, in the order of `Layers`.
         grainless_below: The frequency, in cycles per pixel, below which the face is known to hold no live grain.
+        reach: For an anchor: the distance in frames at which it has faded out, if that is before the next anchor.
     """
 
     frame: int
@@ -47,6 +49,7 @@ class Patch:
     mesh: Floats
     planes: Spilled
     grainless_below: float = 0.0
+    reach: int | None = None
 
     @property
     def rgb(self) -> Bytes:
@@ -65,14 +68,8 @@ class Patch:
 
 def interleaved(planes: Bytes) -> Bytes:
     """The first three planes of (C, H, W) as an (H, W, 3) picture."""
-    return np.dstack(list(planes[:3]))
+    return cv2.merge(list(planes[:3]))
 
 
 def layers_of(patches: Sequence[Patch], device: str) -> Layers:
     return Layers(*from_bytes([patch.planes.read() for patch in patches], device).split([3, 1, 1, 1], dim=1))
-
-
-def retouched(patches: Sequence[Patch], layers: Layers, change: Tensor) -> list[Patch]:
-    """The patches with `change` (B, 1 or 3, H, W) added to them inside their mattes."""
-    pixels = to_bytes(torch.addcmul(layers.rgb, change, layers.matte.ceil()))
-    return [patch.showing(rgb.transpose(1, 2, 0)) for patch, rgb in zip(patches, pixels, strict=True)]

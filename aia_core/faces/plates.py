@@ -20,11 +20,15 @@ from aia_core.pixels.convert import from_bytes, from_floats, to_bytes
 from aia_core.pixels.filters import blur, ramp, resize
 from aia_core.pixels.raster import lookup
 from aia_core.pixels.tiles import flat_tiles
+from aia_core.pixels.workers import each_of, in_parallel
 from aia_core.progress import Progress, counted
 from aia_core.spill import Spilled
 
 _SAMPLES = 24  # Frames that stand for the whole clip.
 _BATCH = 8
+_DRAWN = 144  # A box's side at which its face is about as fine as the atlases of `clutter`.
+
+_Seen = tuple[int, Bytes, list[Floats]]
 
 
 @dataclass(frozen=True)
@@ -53,16 +57,23 @@ def sightings_of(
     progress: Progress,
 ) -> dict[int, Sighting]:
     seen = hands.with_hands(itertools.islice(frames, max(fits) + 1), {frame: fit.mesh for frame, fit in fits.items()})
-    cuts, earlier = {}, None
-    for now, later in itertools.pairwise(
-        itertools.chain(counted(seen, "Reading the face", len(fits), progress), [None])
-    ):
+
+    def cut(pair: tuple[_Seen, Bytes]) -> _Cut:
+        (frame, rgb, near), neighbour = pair
+        return _cut(rgb, neighbour, fits[frame], boxes[frame], near, masks)
+
+    cuts = list(counted(in_parallel(cut, _with_neighbours(seen)), "Reading the face", len(fits), progress))
+    made = counted(_sightings(cuts, device), "Finding what covers it", len(cuts), progress)
+    return dict(zip(sorted(fits), made, strict=True))
+
+
+def _with_neighbours(seen: Iterable[_Seen]) -> Iterator[tuple[_Seen, Bytes]]:
+    """Each frame with the pixels of the next, or at the end of a run, of the one before."""
+    earlier = None
+    for now, later in itertools.pairwise(itertools.chain(seen, [None])):
         assert now
-        frame, rgb, near = now
-        neighbour = later if later and (earlier is None or later[0] == frame + 1) else earlier or now
-        cuts[frame], earlier = _cut(rgb, neighbour[1], fits[frame], boxes[frame], near, masks), now
-    made = counted(_sightings(list(cuts.values()), device), "Finding what covers it", len(cuts), progress)
-    return dict(zip(cuts, made, strict=True))
+        yield now, (later if later and (earlier is None or later[0] == now[0] + 1) else earlier or now)[1]
+        earlier = now
 
 
 def _cut(rgb: Bytes, neighbour: Bytes, fit: Fit, box: Box, near: list[Floats], masks: Sequence[Mask]) -> _Cut:
@@ -78,35 +89,48 @@ def _cut(rgb: Bytes, neighbour: Bytes, fit: Fit, box: Box, near: list[Floats], m
 def _sightings(cuts: list[_Cut], device: str) -> Iterator[Sighting]:
     """Add the visibility that needs the whole clip: what differs from the face's usual look, and glasses."""
     samples = cuts[:: 1 + len(cuts) // _SAMPLES]
-    usual = clutter.usual(clutter.read(torch.cat([cut.reading(device) for cut in samples])))
+    usual = clutter.usual(clutter.read(torch.cat(list(in_parallel(lambda cut: cut.reading(device), samples)))))
     spectacled = glasses.worn([glasses.evidence(interleaved(cut.planes.read()), cut.mesh) for cut in samples])
-    for first in range(0, len(cuts), _BATCH):
+
+    def made(first: int) -> Iterator[Sighting]:
         batch = cuts[first : first + _BATCH]
         reading = clutter.read(torch.cat([cut.reading(device) for cut in batch]))
         sides, hair = clutter.fringe(reading)
         clear = 1 - torch.maximum(hair, clutter.objects(reading, usual))
         maps = torch.cat([clear, atlas.regions(clear.device, clutter.SIZE).skin * (1 - sides)], dim=1)
-        for cut, own_maps, fringe in zip(batch, maps.split(1), to_bytes(sides), strict=True):
-            plate = _plate(cut, own_maps, spectacled)
+        for cut, masks, fringe in zip(batch, _in_boxes(batch, maps).split(1), to_bytes(sides), strict=True):
+            plate = _plate(cut, masks, spectacled)
             yield Sighting(cut.fit.mesh, cut.fit.confidence, cut.box, Spilled(plate), Spilled(fringe), cut.swatches)
 
+    return each_of(made, range(0, len(cuts), _BATCH))
 
-def _plate(cut: _Cut, maps: Tensor, spectacled: bool) -> Bytes:
-    planes, mesh = cut.planes.read(), from_floats(cut.mesh, maps.device)[None]
-    where, _, inside = correspondence(mesh, mesh, cut.box.height, cut.box.width)
+
+def _in_boxes(cuts: list[_Cut], maps: Tensor) -> Tensor:
+    """Atlases (B, 2, S, S) of what is uncovered and what is skin, as masks over each box, drawn small."""
+    shrunk = [cut.mesh * _DRAWN / (cut.box.width, cut.box.height, cut.box.height) for cut in cuts]
+    meshes = from_floats(np.stack(shrunk), maps.device)
+    where, _, inside = correspondence(meshes, meshes, _DRAWN, _DRAWN)
     clear, skin = lookup(maps, where).split(1, dim=1)
-    visible = np.minimum(planes[3], glasses.uncovered(interleaved(planes), cut.mesh)) if spectacled else planes[3]
     covered = inside * (1 - clear)
     # What covers the face's edge goes on beyond it, and must not be bent with the outline.
-    beyond = resize(ramp(blur(resize(covered, 48, 48), 2.5), 0.02, 0.06), *covered.shape[2:]) * (1 - inside)
-    seen = from_bytes([visible[None]], str(maps.device)) * (1 - covered - beyond)
-    return np.concatenate([planes[:3], to_bytes(torch.cat([seen, seen * skin * inside], dim=1)[0])])
+    beyond = resize(ramp(blur(resize(covered, 48, 48), 2.5), 0.02, 0.06), _DRAWN, _DRAWN) * (1 - inside)
+    return torch.cat([1 - covered - beyond, skin * inside], dim=1)
+
+
+def _plate(cut: _Cut, masks: Tensor, spectacled: bool) -> Bytes:
+    planes = cut.planes.read()
+    clear, skin = resize(masks, cut.box.height, cut.box.width).split(1, dim=1)
+    visible = np.minimum(planes[3], glasses.uncovered(interleaved(planes), cut.mesh)) if spectacled else planes[3]
+    # Enlarging softens an object's edge. Let that go outward only, or some of the object would be painted over.
+    seen = from_bytes([visible[None]], str(masks.device)) * ((clear - 0.1) / 0.9).clamp_min(0)
+    return np.concatenate([planes[:3], to_bytes(torch.cat([seen, seen * skin], dim=1)[0])])
 
 
 def markings_of(sightings: Sequence[Sighting], device: str) -> Tensor:
-    shadings = [
-        light.shading(from_bytes([seen.plate.read()], device), local_meshes([seen], device), fringes_of([seen], device))
-        for seen in sightings[:: 1 + len(sightings) // _SAMPLES]
-    ]
+    def shading(seen: Sighting) -> tuple[Tensor, Tensor, Tensor]:
+        plate = from_bytes([seen.plate.read()], device)
+        return light.shading(plate, local_meshes([seen], device), fringes_of([seen], device))
+
+    shadings = in_parallel(shading, sightings[:: 1 + len(sightings) // _SAMPLES])
     _, fine, weight = (torch.cat(parts) for parts in zip(*shadings, strict=True))
     return light.markings(fine, weight)

@@ -22,6 +22,7 @@ from aia_core.faces.mesh import (
     square_around,
     square_of,
 )
+from aia_core.pixels.workers import in_parallel
 
 MAX_FACES = 12
 """Faces followed at once. The largest are taken first."""
@@ -58,7 +59,11 @@ class Survey:
 def survey(frames: Iterable[Bytes], encoder: Encoder, finder: detect.Finder) -> Survey:
     result = Survey()
     live: list[Trail] = []
-    for block, opens_shot in _blocks(frames):
+
+    def searched(each: tuple[dict[int, Bytes], bool]) -> tuple[dict[int, Bytes], bool, list[detect.Detection]]:
+        return *each, finder.find(each[0][max(each[0])])
+
+    for block, opens_shot, at_last in in_parallel(searched, _blocks(frames), ahead=1):
         first, last = min(block), max(block)
         if opens_shot:
             result.shots.append(first)
@@ -66,7 +71,8 @@ def survey(frames: Iterable[Bytes], encoder: Encoder, finder: detect.Finder) -> 
         for frame, rgb in block.items():
             _advance(live, frame, rgb, encoder)
         for frame in _frames_to_search(block, live, opens_shot):
-            result.trails += _search(block, frame, live, result.glimpses, finder)
+            seen = at_last if frame == last else finder.find(block[frame])
+            result.trails += _search(block, frame, live, result.glimpses, seen)
         for trail in live:
             _identify(trail, block, live, encoder)
         live = [trail for trail in live if last in trail.fits]
@@ -135,11 +141,11 @@ def _frames_to_search(block: dict[int, Bytes], live: list[Trail], opens_shot: bo
 
 
 def _search(
-    block: dict[int, Bytes], frame: int, live: list[Trail], glimpses: set[int], finder: detect.Finder
+    block: dict[int, Bytes], frame: int, live: list[Trail], glimpses: set[int], seen: list[detect.Detection]
 ) -> list[Trail]:
     """Start a trail for each new face in one frame, add it to `live`, and follow it through the block."""
     rgb, started = block[frame], []
-    for detection in sorted(finder.find(rgb), key=lambda d: -d.side * d.score):
+    for detection in sorted(seen, key=lambda d: -d.side * d.score):
         here = [trail.fits[frame].mesh for trail in live if frame in trail.fits]
         if len(here) >= MAX_FACES or any(detection.overlaps(face_centre(mesh), face_size(mesh)) for mesh in here):
             continue

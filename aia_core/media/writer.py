@@ -108,7 +108,7 @@ class _Mp4Writer:
         if aspect := self._clip.facts.pixel_aspect:
             codec.sample_aspect_ratio = aspect if frame.width == self._clip.facts.width else 1 / aspect
         if isinstance(self._clip.source, VideoFile) and not self._matte:
-            source = self._stack.enter_context(av.open(str(self._clip.path.resolve())))
+            source = self._stack.enter_context(self._clip.source.container())
             self._sound = Soundtrack(source, self._target, self._origin * tick)
         return stream
 

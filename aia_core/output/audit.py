@@ -29,26 +29,34 @@ def video_of(folder: Path, certificate: Certificate) -> Path:
     return saved_path(folder, "swap", certificate["settings"]["format"])
 
 
+def margins(certificate: Certificate) -> Floats:
+    """Each frame's least margin on any channel: below 0 where it fails, and NaN where the subject is absent."""
+    spectral, pulse = certificate["spectral"], certificate["pulse"]
+    rows = [
+        np.array(block["scores"], float) - np.maximum(block["tau"], np.array(block["source_scores"], float))
+        for key, block in _encoders(certificate).items()
+        if key != _HELD_OUT
+    ]
+    if spectral["epsilon"]:
+        rows.append(spectral["epsilon"] - np.abs(np.array(spectral["scores"], float)))
+    least, anchors = np.fmin.reduce(rows), certificate["anchors"]
+    least[anchors] = np.fmin(least[anchors], pulse["limit"] - np.array(pulse["scores"], float))
+    least[certificate["untracked"]] = -1
+    return least
+
+
 def contradictions(certificate: Certificate) -> Iterator[str]:
     """Where the summary figures or the verdict do not follow from the certificate's own scores."""
-    spectral, pulse = certificate["spectral"], certificate["pulse"]
-    h = np.abs(np.array(spectral["scores"], float))
-    summaries = {"spectral.max_abs": (spectral["max_abs"], np.nanmax(h))}
-    margins = [
-        *(spectral["epsilon"] - h if spectral["epsilon"] else ()),
-        *(pulse["limit"] - np.array(pulse["scores"], float)),
-        -1 if certificate["untracked"] else 1,
-    ]
+    spectral = certificate["spectral"]
+    summaries = {"spectral.max_abs": (spectral["max_abs"], np.nanmax(np.abs(np.array(spectral["scores"], float))))}
     for key, block in _encoders(certificate).items():
         to_b, to_a = np.array(block["scores"], float), np.array(block["source_scores"], float)
         summaries[f"{key}.min"] = block["min"], np.nanmin(to_b)
         summaries[f"{key}.source_max"] = block["source_max"], np.nanmax(to_a)
-        if key != _HELD_OUT:
-            margins.extend(to_b - np.maximum(block["tau"], to_a))
     for key, (stated, found) in summaries.items():
         if not abs(stated - found) <= _ROUNDING:
             yield f"{key} is {stated}, but the scores give {found}"
-    least, verdict = np.nanmin(margins), certificate["verdict"]
+    least, verdict = np.nanmin(margins(certificate)), certificate["verdict"]
     fair = ["accepted"] * bool(least >= -_ROUNDING) + ["flagged"] * bool(least <= _ROUNDING)
     if verdict not in fair:
         yield f"the verdict is {verdict!r}, but the scores make it {fair[0]!r}"

@@ -1,5 +1,6 @@
 """The swapped video and its matte: writing them, and reading back what a viewer will see."""
 
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from aia_core.media.label import label_above
 from aia_core.media.overlay import BT709, Overlay
 from aia_core.media.writer import saved_path, writing
 from aia_core.mint import Mint
+from aia_core.pixels.workers import in_parallel
 from aia_core.progress import Progress, counted
 from aia_core.provenance.watermark import marked_face
 
@@ -23,14 +25,18 @@ def write_pair(mint: Mint, folder: Path, format: str, progress: Progress, *, lab
     """Marked, but not yet signed. Frames without a patch pass through, with an empty matte."""
     track = mint.track
     black = _black(*track.size, rgb=format != "mp4")
+
+    def overlays(frame: int) -> tuple[list[Overlay], list[Overlay]]:
+        patch = mint.patches.get(frame)
+        return ([face_overlay(track, patch)], [_matte_overlay(track, patch)]) if patch else ([], [])
+
     with (
         writing(saved_path(folder, "swap", format), track.clip, format) as swap,
         writing(saved_path(folder, "matte", format), track.clip, format, matte=True) as matte,
     ):
-        for frame, picture in enumerate(counted(track.clip.pictures(), "Saving", track.length, progress)):
-            patch = mint.patches.get(frame)
+        pictures = counted(track.clip.pictures(), "Saving", track.length, progress)
+        for picture, (changes, masks) in zip(pictures, in_parallel(overlays, range(track.length)), strict=True):
             black.pts, black.duration, black.time_base = picture.pts, picture.duration, picture.time_base
-            changes, masks = ([face_overlay(track, patch)], [_matte_overlay(track, patch)]) if patch else ([], [])
             if label:
                 changes.append(label_above(picture, changes))
                 place = label_above(black, masks)
@@ -41,14 +47,13 @@ def write_pair(mint: Mint, folder: Path, format: str, progress: Progress, *, lab
 
 def as_saved(mint: Mint, folder: Path, format: str, progress: Progress) -> Mint:
     """The mint with its patches cut from the saved video instead, and no scores yet."""
-    frames = counted(
-        open_clip(saved_path(folder, "swap", format)).frames(), "Reading back", mint.track.length, progress
-    )
-    patches = {
-        frame: mint.patches[frame].showing(mint.patches[frame].box.cut(rgb))
-        for frame, rgb in enumerate(frames)
-        if frame in mint.patches
-    }
+    # Closed on a cancel too: Windows cannot remove a folder with an open file in it.
+    with closing(open_clip(saved_path(folder, "swap", format)).frames()) as decoded:
+        patches = {
+            frame: mint.patches[frame].showing(mint.patches[frame].box.cut(rgb))
+            for frame, rgb in enumerate(counted(decoded, "Reading back", mint.track.length, progress))
+            if frame in mint.patches
+        }
     return replace(mint, patches=patches, scores={})
 
 

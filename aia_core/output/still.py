@@ -39,11 +39,12 @@ def marked_still(
 
 def save_still(
     path: Path, rgb: Bytes, matte: Bytes, mesh: Floats, consents: Sequence[Consent], *, label: bool = False
-) -> None:
-    """Mark a picture, sign it and save it as a new PNG or JPEG file."""
+) -> tuple[Bytes, Bytes]:
+    """Save `marked_still`'s picture as a new, signed PNG or JPEG file, and return it with its matte."""
     check_still(path)
-    picture, _ = marked_still(rgb, matte, mesh, consents, label=label)
+    picture, matte = marked_still(rgb, matte, mesh, consents, label=label)
     write_signed(path, picture, consent=[consent.statement.basis for consent in consents])
+    return picture, matte
 
 
 def check_still(path: Path) -> None:

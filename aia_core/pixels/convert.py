@@ -15,8 +15,8 @@ def from_bytes(planes: Sequence[Bytes], device: str) -> Tensor:
 
 
 def to_bytes(image: Tensor) -> Bytes:
-    """A tensor of 0..1 as an array of 0..255, of the same shape."""
-    return (image * 255).round_().clamp_(0, 255).byte().cpu().numpy()
+    """A tensor of 0..1 as an array of 0..255, of the same shape. Straight from floats to bytes is slower."""
+    return (image * 255).round_().clamp_(0, 255).short().byte().cpu().numpy()
 
 
 def from_floats(array: Floats, device: str | torch.device) -> Tensor:

@@ -33,6 +33,13 @@ def resize(image: Tensor, height: int, width: int) -> Tensor:
     return functional.interpolate(image, (height, width), mode="bilinear", antialias=shrinks)
 
 
+def pooled(image: Tensor, factor: int) -> Tensor:
+    """`avg_pool2d`, which on a CPU takes several times as long."""
+    height, width = (side // factor * factor for side in image.shape[2:])
+    rows = functools.reduce(torch.add, (image[:, :, first:height:factor] for first in range(factor)))
+    return functools.reduce(torch.add, (rows[..., first:width:factor] for first in range(factor))) / factor**2
+
+
 def ramp(value: Tensor, zero: float, one: float) -> Tensor:
     """A smooth step from 0, where `value` is `zero`, to 1, where it is `one`."""
     along = ((value - zero) / (one - zero)).clamp_(0, 1)

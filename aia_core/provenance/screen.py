@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import cv2
@@ -16,6 +16,7 @@ from aia_core.errors import MissingAssetError, RefusedError
 from aia_core.faces.cuts import with_cuts
 from aia_core.fetch import fetch
 from aia_core.media.clip import Clip
+from aia_core.pixels.workers import in_parallel
 from aia_core.progress import Progress, counted, silent
 
 THRESHOLD = 0.8
@@ -39,15 +40,19 @@ def check_picture(rgb: Bytes, about: str) -> None:
 
 def check_frames(frames: Iterable[Bytes], rate: float, about: str, start: int = 0) -> None:
     """Check the first frame of every shot, one a second within it, and the last. `start` numbers the first."""
-    stride = min(max(round(rate), 1), _LONGEST_STRIDE)
+    samples = _samples(frames, min(max(round(rate), 1), _LONGEST_STRIDE), start)
+    list(in_parallel(lambda sample: check_picture(sample[1], f"frame {sample[0]} of {about}"), samples))
+
+
+def _samples(frames: Iterable[Bytes], stride: int, start: int) -> Iterator[tuple[int, Bytes]]:
     due, unchecked = start, None
     for frame, (rgb, opens_shot) in enumerate(with_cuts(frames), start):
-        unchecked = rgb, f"frame {frame} of {about}"
+        unchecked = frame, rgb
         if opens_shot or frame >= due:
-            check_picture(*unchecked)
+            yield unchecked
             due, unchecked = frame + stride, None
     if unchecked:
-        check_picture(*unchecked)
+        yield unchecked
 
 
 def check_clip(clip: Clip, progress: Progress = silent) -> None:

@@ -1,6 +1,5 @@
 """Equation 1: s_t = cos(E(crop(f_t)), e_B), against B's real photo."""
 
-import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,8 +8,9 @@ from aia_core.engines import Score
 from aia_core.faces.encoder import Encoder, chip, mean_embedding
 from aia_core.faces.patch import Patch, interleaved
 from aia_core.faces.track import Track
+from aia_core.pixels.workers import each_of
 
-_BATCH = 16
+_BATCH = 8
 _SAMPLES = 24  # Frames that A's embedding is taken from.
 
 
@@ -37,11 +37,13 @@ class IdentityReferee:
     def judge(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
     ) -> Iterator[tuple[int, Score]]:
-        waiting = (patches[frame] for frame in frames)
-        while batch := list(itertools.islice(waiting, _BATCH)):
+        def judged(first: int) -> Iterator[tuple[int, Score]]:
+            batch = [patches[frame] for frame in frames[first : first + _BATCH]]
             faces = [(patch.rgb, patch.box.local(patch.mesh)) for patch in batch]
             for patch, *scores in zip(batch, *(judge._scores(faces) for judge in (self, *self.others)), strict=True):
                 yield patch.frame, self._agreed(*scores)
+
+        return each_of(judged, range(0, len(frames), _BATCH))
 
     def _scores(self, faces: list[tuple[Bytes, Floats]]) -> list[Score]:
         seen = self.encoder.embed([chip(self.encoder, rgb, mesh) for rgb, mesh in faces])

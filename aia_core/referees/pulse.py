@@ -13,6 +13,7 @@ from aia_core.faces.mesh import square_around
 from aia_core.faces.patch import Patch, interleaved
 from aia_core.faces.track import Track
 from aia_core.pixels.flow import flow_between, pulled
+from aia_core.pixels.workers import each_of
 
 _SIZE = 80
 _FLOORS = np.array([1.0, 0.3])  # Levels and pixels. Changes this small cannot be seen, whatever their ratio.
@@ -33,7 +34,8 @@ class PulseReferee:
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
     ) -> Iterator[tuple[int, Score]]:
         step = functools.cache(lambda frame: roughness(track, patches[frame - 1], patches[frame]))
-        for anchor in (frame for frame in frames if frame in anchors):
+
+        def judged(anchor: int) -> Iterator[tuple[int, Score]]:
             through: list[tuple[float, float]] = []
             around: list[tuple[float, float]] = []
             for arrivals in (range(anchor, anchor - self.reach, -1), range(anchor + 1, anchor + 1 + self.reach)):
@@ -45,6 +47,8 @@ class PulseReferee:
                 usual = np.median(around, axis=0) if around else 1.0
                 pulse = float(np.max(np.max(through, axis=0) / np.maximum(usual, 1.0)))
                 yield anchor, Score(pulse, self.limit - pulse, "the face jumps at the anchor")
+
+        return each_of(judged, (frame for frame in frames if frame in anchors))
 
 
 def roughness(track: Track, before: Patch, after: Patch) -> tuple[float, float]:

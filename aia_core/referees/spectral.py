@@ -9,10 +9,11 @@ from kornia.color import rgb_to_grayscale
 from torch import Tensor
 
 from aia_core.engines import Score
-from aia_core.faces.patch import Patch, layers_of
-from aia_core.faces.stage import plates_of
+from aia_core.faces.closeup import Closeups, closeups
+from aia_core.faces.patch import Patch
 from aia_core.faces.track import Track
 from aia_core.pixels.spectrum import cutoff_for, masked_mean, top_band
+from aia_core.pixels.workers import each_of
 
 # Rounding to 8-bit YUV and back, and the encoder, put about this much energy into any picture. It cannot be seen, and
 # without it as a floor the ratio would measure the file format, not the skin, on very clean footage.
@@ -31,16 +32,21 @@ class SpectralReferee:
     def judge(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
     ) -> Iterator[tuple[int, Score]]:
-        for batch in track.batches(frames):
-            plates, minted = plates_of(track, batch), layers_of([patches[frame] for frame in batch], track.device)
-            grey = torch.cat([rgb_to_grayscale(minted.rgb), rgb_to_grayscale(plates[:, :3])], dim=1)
-            cutoffs = [cutoff_for(self.cutoff, track.sightings[frame].size) for frame in batch]
-            # Filter first and mask afterwards: the other order would count the mask's own edge as detail.
-            measures = _measures(top_band(grey, cutoffs), plates[:, 4:] * minted.skin)
-            for frame, (energy, kurtosis, correlation) in zip(batch, measures.tolist(), strict=True):
-                notes = {"kurtosis": kurtosis[0], "real_kurtosis": kurtosis[1]}
-                notes |= {"autocorrelation": correlation[0], "real_autocorrelation": correlation[1]}
-                yield frame, self._score(math.log((energy[0] + _ROUNDING) / (energy[1] + _ROUNDING)), notes)
+        def judged(batch: list[int]) -> Iterator[tuple[int, Score]]:
+            for near in closeups(track, [patches[frame] for frame in batch]):
+                yield from self._judged(near)
+
+        return each_of(judged, track.batches(frames))
+
+    def _judged(self, near: Closeups) -> Iterator[tuple[int, Score]]:
+        grey = torch.cat([rgb_to_grayscale(near.layers.rgb), rgb_to_grayscale(near.plates[:, :3])], dim=1)
+        cutoffs = [cutoff_for(self.cutoff, seen.size) for seen in near.sightings]
+        # Filter first and mask afterwards: the other order would count the mask's own edge as detail.
+        measures = _measures(top_band(grey, cutoffs), near.plates[:, 4:] * near.layers.skin)
+        for patch, (energy, kurtosis, correlation) in zip(near.patches, measures.tolist(), strict=True):
+            notes = {"kurtosis": kurtosis[0], "real_kurtosis": kurtosis[1]}
+            notes |= {"autocorrelation": correlation[0], "real_autocorrelation": correlation[1]}
+            yield patch.frame, self._score(math.log((energy[0] + _ROUNDING) / (energy[1] + _ROUNDING)), notes)
 
     def _score(self, h: float, notes: dict[str, float]) -> Score:
         if self.epsilon is None:

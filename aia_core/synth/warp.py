@@ -1,9 +1,11 @@
 """The `warp` synthesizer: it carries the anchors' appearance along the mesh and relights it."""
 
 import functools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -16,8 +18,15 @@ from aia_core.faces.patch import Patch, layers_of
 from aia_core.faces.stage import local_meshes, stage
 from aia_core.faces.track import Track
 from aia_core.pixels.filters import ramp
+from aia_core.pixels.memo import Memo
 from aia_core.pixels.raster import lookup
-from aia_core.synth.between import offsets_of, shares
+from aia_core.pixels.workers import each_of
+from aia_core.synth.between import mixtures, offsets_of
+
+_FADE = 0.1  # Levels a frame: a tenth of the smallest step that 8 bits can show.
+_SHORTEST, _THUMBNAIL = 4, (32, 32)
+
+_appearances: Memo[tuple[Tensor, Tensor]] = Memo(6)
 
 
 @dataclass(frozen=True)
@@ -26,23 +35,34 @@ class WarpSynthesizer:
     models: tuple[Asset, ...] = ()
 
     def synthesize(self, track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> Iterator[Patch]:
-        order = sorted(anchors)
+        shares = mixtures(anchors, frames)
         offsets = {frame: offsets_of(track, patch) for frame, patch in anchors.items()}
 
-        @functools.lru_cache(maxsize=4)
         def appearance(anchor: int, scale: float) -> tuple[Tensor, Tensor]:
-            return _appearance(track, anchors[anchor], offsets[anchor], scale)
+            patch = anchors[anchor]
+            sources = patch.planes, track.sightings[anchor].plate
+            return _appearances.get(sources, scale, lambda: _appearance(track, patch, offsets[anchor], scale))
 
-        for batch in track.batches(frames):
-            mixes = [shares(order, frame) for frame in batch]
+        def made(batch: list[int]) -> list[Patch]:
+            mixes = [shares[frame] for frame in batch]
             ready = stage(track, batch, [np.sum([offsets[a] * w for a, w in mix.items()], 0) for mix in mixes])
             albedos, irises = [], []
             for frame, mix, where in zip(batch, mixes, ready.where.split(1), strict=True):
                 scale = atlas.scale_step(track.sightings[frame].size)
-                total = torch.stack([lookup(appearance(a, scale)[0], where) * w for a, w in mix.items()]).sum(0)
+                total = functools.reduce(
+                    torch.add, (lookup(appearance(a, scale)[0], where).mul_(w) for a, w in mix.items())
+                )
                 albedos.append(total[:, :3] / total[:, 3:])
                 irises.append(torch.stack([appearance(a, scale)[1] * w for a, w in mix.items()]).sum(0))
-            yield from ready.painted(torch.cat(albedos), torch.cat(irises))
+            return ready.painted(torch.cat(albedos), torch.cat(irises))
+
+        return each_of(made, track.batches(frames))
+
+    def reach_of(self, anchor: Patch, replaced: Patch) -> int:
+        """Enough for its difference to fade unseen: a few frames for a near copy, the whole span for a new look."""
+        change = cv2.resize(anchor.rgb.astype(np.float32) - replaced.rgb, _THUMBNAIL, interpolation=cv2.INTER_AREA)
+        face = cv2.resize(anchor.planes.read()[4], _THUMBNAIL, interpolation=cv2.INTER_AREA) + 1e-6
+        return max(math.ceil(np.average(np.square(change).mean(2), weights=face) ** 0.5 / _FADE), _SHORTEST)
 
 
 def _appearance(track: Track, anchor: Patch, offsets: Floats, wanted_size: float) -> tuple[Tensor, Tensor]:

@@ -8,15 +8,17 @@ from kornia.color import rgb_to_grayscale
 from torch import Tensor
 from torch.nn import functional
 
-from aia_core.faces.patch import Patch, layers_of, retouched
-from aia_core.faces.stage import correspondence, local_meshes, plates_of
+from aia_core.faces import atlas
+from aia_core.faces.closeup import Closeups, closeups
+from aia_core.faces.patch import Patch
 from aia_core.faces.track import Track
-from aia_core.pixels.filters import blur, ramp, resize
+from aia_core.pixels.filters import blur, pooled, ramp, resize
 from aia_core.pixels.raster import pixel_centres, sample
 from aia_core.pixels.spectrum import cutoff_for, masked_mean, top_band
 from aia_core.texture.softness import softened
 
 _SKIRT = 0.8  # The split lies this far under the cutoff, so that it moves the whole of the band that is judged.
+_GRID = 32
 _MOST_GAIN = 4.0  # On the new face's own top band. More would look sharpened.
 
 
@@ -28,26 +30,39 @@ class BandSplit:
     name: str = "band_split"
 
     def finish(self, track: Track, patches: Sequence[Patch], seed: int) -> list[Patch]:
-        sightings = [track.sightings[patch.frame] for patch in patches]
-        plates, layers = plates_of(track, [patch.frame for patch in patches]), layers_of(patches, track.device)
-        height, width = plates.shape[2:]
-        cutoffs = [cutoff_for(self.cutoff, seen.size) for seen in sightings]
-        soft = softened(layers.rgb, plates[:, :3], layers.face, sightings[0].size)
-        edges = [_SKIRT * cutoff for cutoff in cutoffs]
-        own, real = top_band(torch.cat([rgb_to_grayscale(soft), plates[:, :3]], dim=1), edges).split([1, 3], dim=1)
+        return [patch for near in closeups(track, patches) for patch in self._transferred(near)]
+
+    def _transferred(self, near: Closeups) -> list[Patch]:
+        plates, layers = near.plates, near.layers
+        cutoffs = [cutoff_for(self.cutoff, seen.size) for seen in near.sightings]
+        soft = softened(layers.rgb, plates[:, :3], layers.face, near.sightings[0].size)
+        edges, grey = [_SKIRT * cutoff for cutoff in cutoffs], rgb_to_grayscale(soft)
+        own, real = top_band(torch.cat([grey, plates[:, :3]], dim=1), edges).split([1, 3], dim=1)
         real_skin, real_grey = plates[:, 4:], rgb_to_grayscale(real)
 
-        meshes = local_meshes(patches, track.device), local_meshes(sightings, track.device)
-        positions = pixel_centres(height, width, plates.device) + correspondence(*meshes, height, width)[1]
+        positions = _on_the_real_face(near.meshes(near.patches), near.meshes(near.sightings), *plates.shape[2:])
         # Whole pixels: interpolating would soften the very band that is being moved.
         carried = sample(real * _anonymous(real_grey, real_skin), positions, "nearest") * layers.skin
 
         # The new face's own band, its wrinkles and stubble, makes up what is left of the real skin's energy.
         adjustable = own * layers.skin
-        parts = rgb_to_grayscale(soft + carried) - adjustable, adjustable, rgb_to_grayscale(plates[:, :3])
+        parts = grey + rgb_to_grayscale(carried) - adjustable, adjustable, rgb_to_grayscale(plates[:, :3])
         gain = _gain(top_band(torch.cat(parts, dim=1), cutoffs), real_skin * layers.skin)
-        finished = retouched(patches, layers, soft - layers.rgb + carried + (gain - 1) * adjustable)
+        finished = near.retouched(soft - layers.rgb + carried + (gain - 1) * adjustable)
         return [replace(p, grainless_below=min(p.grainless_below, c)) for p, c in zip(finished, edges, strict=True)]
+
+
+def _on_the_real_face(new: Tensor, real: Tensor, height: int, width: int) -> Tensor:
+    """(B, 2, H, W): for each pixel of the new face, where the same spot of skin lies on the real one.
+
+    The step between the meshes is smooth, so it is spread from the vertices that face the camera over a coarse grid.
+    """
+    cells = (torch.arange(_GRID, device=new.device) + 0.5)[:, None]
+    places = new[:, None, :, :2] / new.new_tensor([width, height]) * _GRID
+    across, down = (1 / (1 + (cells - axis).square()).square() for axis in places.unbind(3))
+    steps = functional.pad((real - new)[..., :2], (0, 1), value=1) * atlas.facing(new).clamp_min(0.01)
+    summed, weight = (down[:, None] * steps.mT[:, :, None] @ across.mT[:, None]).split([2, 1], dim=1)
+    return pixel_centres(height, width, new.device) + resize(summed / weight, height, width)
 
 
 def _gain(bands: Tensor, mask: Tensor) -> Tensor:
@@ -61,7 +76,7 @@ def _gain(bands: Tensor, mask: Tensor) -> Tensor:
 
 def _anonymous(band: Tensor, skin: Tensor) -> Tensor:
     """(B, 1, H, W): 1 on plain skin, and 0 on moles, wrinkles and stubble, which stand out from it and are A's."""
-    energy, cover = blur(functional.avg_pool2d(band.square(), 2), 1.2), functional.avg_pool2d(skin, 2)
+    energy, cover = blur(pooled(band.square(), 2), 1.2), pooled(skin, 2)
     on_skin = energy.where(cover > 0.5, torch.nan)[..., ::2, ::2].flatten(1)
     plain = on_skin.nanquantile(0.4, dim=1).nan_to_num().view(-1, 1, 1, 1)
     return resize(ramp(energy / (plain + 1e-8), 5.0, 2.0) * ramp(cover, 0.0, 0.3), *band.shape[2:])

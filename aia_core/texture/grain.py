@@ -9,15 +9,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aia_core.faces.patch import Patch, layers_of, retouched
-from aia_core.faces.stage import plates_of
+from aia_core.faces.closeup import Closeups, closeups
+from aia_core.faces.patch import Patch
 from aia_core.faces.track import Track
 from aia_core.pixels.convert import from_bytes
 from aia_core.pixels.spectrum import frequencies, passed
 from aia_core.pixels.tiles import TILE
 from aia_core.texture.grain_model import (
     KNOTS,
-    LEVELS,
     Grain,
     at_most,
     between,
@@ -36,9 +35,11 @@ class ReGrain:
     name: str = "regrain"
 
     def finish(self, track: Track, patches: Sequence[Patch], seed: int) -> list[Patch]:
-        plates, layers = plates_of(track, [patch.frame for patch in patches]), layers_of(patches, track.device)
-        fields = []
-        for patch, plate, rgb, skin in zip(patches, plates, layers.rgb, layers.skin, strict=True):
+        return [patch for near in closeups(track, patches) for patch in self._grained(near, track, seed)]
+
+    def _grained(self, near: Closeups, track: Track, seed: int) -> list[Patch]:
+        layers, fields = near.layers, []
+        for patch, plate, rgb, skin in zip(near.patches, near.plates, layers.rgb, layers.skin, strict=True):
             swatches = track.sightings[patch.frame].swatches.read().transpose(0, 1, 4, 2, 3)
             real, minted = _skin_tiles(plate[:3], rgb, plate[4:] * skin)
             # A frame with no flat region still shows its grain on the smoothest parts of the real skin.
@@ -50,13 +51,13 @@ class ReGrain:
                 fields.append(torch.zeros_like(rgb))
         # Under a feathered edge part of the plate's own grain survives, and variances add.
         missing = (layers.face * (2 - layers.face)).sqrt()
-        finished = retouched(patches, layers, torch.stack(fields) * missing)
+        finished = near.retouched(torch.stack(fields) * missing)
         return [replace(patch, grainless_below=0.0) for patch in finished]
 
 
 def _skin_tiles(real: Tensor, minted: Tensor, skin: Tensor) -> tuple[Tensor, Tensor]:
     """The smoother half of the tiles that lie on bare skin, from the real face and the minted one: (N, 3, 16, 16)."""
-    stride = max(TILE // 2, skin.shape[1] // 24)
+    stride = max(TILE // 2, skin.shape[1] // 20)
     rows, columns = (functional.avg_pool2d(skin, TILE, stride)[0] > 0.8).nonzero().T
     pair = [
         face.unfold(1, TILE, stride).unfold(2, TILE, stride)[:, rows, columns].movedim(1, 0) for face in (real, minted)
@@ -82,9 +83,8 @@ def _lacking(plate: Grain, real: Tensor, minted: Tensor, grainless_below: float)
 
 
 def _strength(response: Tensor, brightness: Tensor) -> Tensor:
-    place = (brightness * (LEVELS - 1)).clamp(0, LEVELS - 1.001)
-    below = place.long()
-    return torch.lerp(response[below], response[below + 1], place - below)
+    curve = functional.interpolate(response[None, None], 256, mode="linear", align_corners=True)[0, 0]
+    return curve.index_select(0, (brightness.flatten() * 255 + 0.5).int()).view_as(brightness)
 
 
 @functools.lru_cache(maxsize=4)
@@ -100,6 +100,6 @@ def _field(grain: Grain, rgb: Tensor, random: np.random.Generator) -> Tensor:
     # Terms of one size and random phase sum to white Gaussian noise, and spare a transform.
     turns = torch.from_numpy(random.random((3, height * (width // 2 + 1)), np.float32)).to(rgb.device) * (2 * torch.pi)
     mixing = (root(grain.spectrum).flatten(1).T @ _knot_weights(height, width, rgb.device)).view(3, 3, -1)
-    shaped = torch.complex((mixing * turns.cos()).sum(1), (mixing * turns.sin()).sum(1))
+    shaped = torch.complex(*((mixing * part).sum(1) for part in (turns.cos(), turns.sin())))
     field: Tensor = torch.fft.irfft2(shaped.view(3, height, -1), s=(height, width), norm="ortho")
     return field * _strength(grain.response, rgb.mean(0)).sqrt()

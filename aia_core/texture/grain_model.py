@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from aia_core.pixels.convert import from_floats
+from aia_core.pixels.spectrum import frequencies
 from aia_core.pixels.tiles import TILE, detrending
 
 KNOTS = (0.0625, 0.125, 0.1875, 0.25, 0.33, 0.42, 0.55)
@@ -38,18 +39,18 @@ def _analysis(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     smooth = from_floats(detrending(), device)
     taper = torch.signal.windows.cosine(TILE, device=device)
     taper = taper[:, None] * taper
-    steps = torch.fft.fftfreq(TILE, device=device)
-    radius = torch.hypot(steps[:, None], steps).flatten()
-    weights = between(radius, radius.new_tensor(KNOTS)).T * (radius > 0)
+    radius = frequencies(TILE, TILE, device)
+    copies = radius.new_tensor([1, *[2] * (TILE // 2 - 1), 1]) * (radius > 0)  # `rfft2` leaves out the mirrored terms.
+    weights = between(radius.flatten(), radius.new_tensor(KNOTS)).T * copies.flatten()
     # Scaled so that white noise of variance 1 reads 1 at every knot, whatever detrending and the taper take away.
     impulses = (torch.eye(TILE**2, device=device) - smooth @ smooth.T).view(-1, TILE, TILE) * taper
-    white = torch.fft.fft2(impulses).abs().square().sum(0).flatten()
+    white = torch.fft.rfft2(impulses).abs().square().sum(0).flatten()
     return smooth, taper, weights / (weights @ white)[:, None]
 
 
 def _detrended(tiles: Tensor) -> Tensor:
-    smooth, flat = _analysis(tiles.device)[0], tiles.flatten(2)
-    return (flat - flat @ smooth @ smooth.T).view_as(tiles)
+    smooth, flat = _analysis(tiles.device)[0], tiles.reshape(-1, TILE**2)
+    return flat.addmm(flat @ smooth, smooth.T, alpha=-1).view(tiles.shape)
 
 
 def variances(tiles: Tensor) -> Tensor:
@@ -60,7 +61,7 @@ def variances(tiles: Tensor) -> Tensor:
 def spectrum_of(tiles: Tensor) -> Tensor:
     """(knots, 3, 3): the mean over tiles (N, 3, 16, 16)."""
     _, taper, weights = _analysis(tiles.device)
-    terms = torch.view_as_real(torch.fft.fft2(_detrended(tiles) * taper)).flatten(2, 3).permute(2, 1, 0, 3).flatten(2)
+    terms = torch.view_as_real(torch.fft.rfft2(_detrended(tiles) * taper)).flatten(2, 3).permute(2, 1, 0, 3).flatten(2)
     return (weights @ (terms @ terms.mT).flatten(1)).view(-1, 3, 3) / len(tiles)
 
 

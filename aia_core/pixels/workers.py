@@ -1,0 +1,57 @@
+"""Work on several frames at once.
+
+A face is too small for torch to split one operation well, so each thread takes whole frames and runs torch on one
+core. That also makes every result the same on any number of cores. Torch's thread count says how many may be used.
+"""
+
+import functools
+import itertools
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+import torch
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_MOST = 8  # Beyond this, threads only queue for the interpreter's lock.
+
+
+@functools.cache
+def _pool(count: int) -> ThreadPoolExecutor:
+    pool, together, before = ThreadPoolExecutor(count, "aia"), threading.Barrier(count), torch.get_num_threads()
+
+    def keep_to_one_core(_: int) -> None:
+        torch.get_num_threads()  # A thread's first call takes over the process's count, so it has to come first.
+        together.wait()
+        torch.set_num_threads(1)
+
+    list(pool.map(keep_to_one_core, range(count)))
+    torch.set_num_threads(before)  # What the host's later threads start with.
+    return pool
+
+
+def in_parallel(work: Callable[[T], R], items: Iterable[T], ahead: int | None = None) -> Iterator[R]:
+    """`map`, with up to `ahead` items under way beyond those asked for. The calling thread reads `items`."""
+    count = min(torch.get_num_threads(), _MOST)
+    if count == 1:
+        yield from map(work, items)
+        return
+    started = (_pool(count).submit(work, item) for item in items)
+    pending: deque[Future[R]] = deque()
+    try:
+        pending.extend(itertools.islice(started, ahead or count + 1))
+        while pending:
+            pending.extend(itertools.islice(started, 1))
+            yield pending.popleft().result()
+    finally:
+        wait([future for future in pending if not future.cancel()])
+
+
+def each_of(work: Callable[[T], Iterable[R]], batches: Iterable[T]) -> Iterator[R]:
+    """`in_parallel` for work that gives several results a batch."""
+    for results in in_parallel(lambda batch: list(work(batch)), batches):
+        yield from results
