@@ -1,6 +1,11 @@
 """Errors whose message is written for the user."""
 
 
+def cause_of(error: BaseException) -> str:
+    """Another library's message, made short enough to quote in one of ours."""
+    return " ".join(str(error).split())[:200]
+
+
 class AIAError(Exception):
     """Something the user can fix. The message is one line: what was wrong, where, and what to do."""
 

@@ -17,7 +17,8 @@ from pathlib import Path
 import platformdirs
 
 from aia_core.assets import Archive, Asset
-from aia_core.errors import InputError, MissingAssetError
+from aia_core.errors import InputError, MissingAssetError, cause_of
+from aia_core.progress import Progress, silent
 
 _host_folders: list[Path] = []
 
@@ -31,12 +32,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("AIA_CACHE") or platformdirs.user_cache_path("aia", appauthor=False))
 
 
-def sha256_of(path: Path) -> str:
-    digest = hashlib.sha256()
+def sha256_of(path: Path, progress: Progress = silent) -> str:
+    hasher, size = hashlib.sha256(), path.stat().st_size
     with path.open("rb") as file:
         while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
+            hasher.update(block)
+            progress("Hashing", file.tell(), size)
+    return hasher.hexdigest()
 
 
 def model_folders() -> list[Path]:
@@ -72,15 +74,23 @@ def as_found(asset: Asset) -> Asset:
     return replace(asset, sha256=digest(fetch(asset)))
 
 
-def digest(file: Path) -> str:
-    """`sha256_of`, worked out once for as long as the file is unchanged."""
+def stamp(file: Path) -> str:
+    """Changes whenever the file does, without reading it."""
     stat = file.stat()
-    return _hash_once(file, stat.st_size, stat.st_mtime_ns)
+    return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+
+
+def digest(file: Path, progress: Progress = silent) -> str:
+    """`sha256_of`, worked out once for as long as the file is unchanged."""
+    known = _remembered(file.resolve(), stamp(file))
+    if not known:
+        known.append(sha256_of(file, progress))
+    return known[0]
 
 
 @functools.lru_cache(maxsize=64)
-def _hash_once(path: Path, size: int, modified: int) -> str:
-    return sha256_of(path)
+def _remembered(path: Path, stamp: str) -> list[str]:
+    return []
 
 
 def _download_once(asset: Asset) -> Path:
@@ -103,7 +113,7 @@ def _download(asset: Asset) -> Path:
                 if asset.sha256 and sha256_of(landing) != asset.sha256:
                     raise ValueError("the SHA-256 differs")
             except Exception as error:  # Each network library has errors of its own; all mean "try the next source".
-                failures.append(f"{name}: {type(error).__name__}: {' '.join(str(error).split())[:160]}")
+                failures.append(f"{name}: {type(error).__name__}: {cause_of(error)}")
                 continue
             landing.replace(target)
             return target

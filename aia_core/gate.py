@@ -26,7 +26,7 @@ def load_clip(
     path: Path, consent: Statement, start: int = 0, frames: int | None = None, progress: Progress = silent
 ) -> Footage:
     consent.check(path.name)
-    clip = open_clip(path, start, frames)
+    clip = open_clip(path, start, frames, progress)
     screen.check_clip(clip, progress)
     return Footage(clip, Consent(consent, clip.sha256))
 

@@ -55,16 +55,14 @@ def readable(path: Path) -> Path:
 
 
 def sha256(name: str) -> str:
-    return _SAMPLES[name].sha256 if name in _SAMPLES else fetch.sha256_of(source(name))
+    return _SAMPLES[name].sha256 if name in _SAMPLES else fetch.digest(source(name))
 
 
 def fingerprint(name: str) -> str:
-    """Changes whenever the file does, without reading it."""
     try:
-        stat = None if name in _SAMPLES else source(name).stat()
+        return name if name in _SAMPLES else fetch.stamp(source(name))
     except InputError:
         return "absent"
-    return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}" if stat else name
 
 
 def output_stem(name: str) -> Path:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from comfy_api.latest import io
 from torch import Tensor
 
-from aia_core.fetch import sha256_of
+from aia_core.fetch import digest, sha256_of
 from aia_core.media import CLIP_SUFFIXES, PHOTO_SUFFIXES
 
 from . import consent, files, host, views, wires
@@ -75,7 +75,7 @@ class LoadClip(Loader):
         progress = host.progress()
 
         def load(path: Path, within: range | None) -> "Footage":
-            statement = consent.stated("the clip", sha256_of(path), **given)
+            statement = consent.stated("the clip", digest(path, progress), **given)
             return gate.load_clip(path, statement, *trimmed(within, start, frames or None), progress)
 
         if video is None and images is None:

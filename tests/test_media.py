@@ -12,6 +12,7 @@ from PIL import Image, ImageFile
 from aia_core.errors import InputError
 from aia_core.media import clip as clips
 from aia_core.media.clip import open_clip, rgb_of
+from aia_core.media.decoding import landing
 from aia_core.media.overlay import Overlay
 from aia_core.media.photo import read_photo
 from aia_core.media.writer import NOTICE, saved_path, writing
@@ -43,7 +44,7 @@ def click_times(path):
         peaks = {track.index: (0, None) for track in file.streams.audio}
         for packet in file.demux(*file.streams.audio):
             for block in packet.decode():
-                level = np.abs(block.to_ndarray()[0])
+                level = np.abs(block.to_ndarray()).max(0)
                 peak = level.max(), block.time + level.argmax() / block.sample_rate
                 peaks[packet.stream.index] = max(peaks[packet.stream.index], peak, key=lambda p: p[0])
     return [time for _, time in peaks.values()]
@@ -167,9 +168,11 @@ def test_ten_bits_are_reduced_without_a_cast_and_the_facts_say_so(tmp_path):
     assert np.abs((decoded(rewritten(path)) - plain).mean((0, 1, 2))).max() < 2
 
 
-def test_an_avi_with_b_frames_keeps_even_times(tmp_path):
-    path = write_video(tmp_path / "old.avi", small(12), pixels="yuv420p", codec="libx264")
-    assert times(rewritten(path)) == [Fraction(frame, 16) for frame in range(12)]
+def test_an_avi_with_b_frames_keeps_even_times_and_its_sound_in_step(tmp_path):
+    sound = [("pcm_s16le", 0.9 * (np.arange(36000) // 20 == 600))]
+    out = rewritten(write_video(tmp_path / "old.avi", small(12), pixels="yuv420p", codec="libx264", sound=sound))
+    assert times(out) == [Fraction(frame, 16) for frame in range(12)]
+    assert click_times(out) == pytest.approx([0.25], abs=0.008)
 
 
 def test_an_animated_webp_is_read_under_any_name(tmp_path, sample_clip):
@@ -227,3 +230,47 @@ def test_a_clip_past_the_limit_on_length_is_refused_but_a_part_of_it_is_not(tmp_
     assert open_clip(path, start=1).length == open_clip(path, frames=5).length == 5
     with pytest.raises(InputError, match="6 frames; the limit is 5"):
         open_clip(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        ("closed.mp4", "libx264", {"g": "8"}),
+        ("open.mkv", "libx264", {"x264-params": "keyint=8:open-gop=1:b-adapt=0"}),
+        ("refresh.mp4", "libx264", {"x264-params": "keyint=8:intra-refresh=1"}),
+        ("phone.mov", "libx265", {"x265-params": "keyint=8:b-adapt=0:log-level=none"}),
+        ("web.webm", "libvpx-vp9", {"g": "8"}),
+    ],
+)
+def test_a_late_start_is_reached_by_seeking_and_gives_the_very_same_frames(tmp_path, name, codec, options):
+    frames, uneven = [np.roll(small(1)[0], shift, 1) for shift in range(44)], [40 * n + n % 3 for n in range(44)]
+    path = write_video(tmp_path / name, frames, times=uneven, pixels="yuv420p", codec=codec, tags={"options": options})
+    with av.open(str(path)) as file:
+        assert landing(file, 35).keyframe > 0
+    whole = decoded(path)
+    for start in range(20, 44):
+        assert np.array_equal(list(open_clip(path, start, 2).frames()), whole[start : start + 2])
+
+
+@pytest.mark.parametrize("stage", ["Opening", "Hashing"])
+def test_a_large_file_can_be_cancelled_while_it_is_opened(tmp_path, stage):
+    noise = np.random.default_rng(0).integers(0, 256, (4, 400, 400, 3), np.uint8)
+
+    def cancel(now, done, total):
+        if now == stage and 0 < done < total:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        open_clip(write_video(tmp_path / "large.mp4", noise), progress=cancel)
+
+
+def test_a_title_in_a_windows_code_page_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "titled.mkv", small(), sound=[("aac", np.zeros(9000))])
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Café".encode("cp1252")))
+    assert np.array_equal(decoded(rewritten(path, "lossless")), small())
+
+
+@pytest.mark.parametrize("name", ["still.png", "100%d.jpg"])
+def test_one_picture_is_a_clip_of_one_frame(tmp_path, name):
+    Image.fromarray(small(1)[0]).save(tmp_path / name)
+    assert np.array_equal(decoded(tmp_path / name), [read_photo(tmp_path / name)])

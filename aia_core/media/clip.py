@@ -12,6 +12,7 @@ from av.video.reformatter import VideoReformatter
 from aia_core.arrays import Bytes
 from aia_core.errors import InputError
 from aia_core.media.sources import Facts, Source, source_at
+from aia_core.progress import Progress, silent
 
 MAX_FRAMES = 250_000
 
@@ -54,10 +55,10 @@ def rgb_of(picture: av.VideoFrame, reformatter: VideoReformatter | None = None) 
     return np.ascontiguousarray(converted.to_ndarray(), np.uint8)
 
 
-def open_clip(path: Path, start: int = 0, frames: int | None = None) -> Clip:
+def open_clip(path: Path, start: int = 0, frames: int | None = None, progress: Progress = silent) -> Clip:
     """Check a video, animation or folder of frames without decoding it. `frames=None` takes it to the end."""
     source = source_at(path)
-    facts = source.facts()
+    facts = source.facts(progress)
     if not 0 <= start < facts.length:
         raise InputError(f"start is {start}, but {path} has frames 0 to {facts.length - 1}")
     if frames is not None and frames < 1:
@@ -65,4 +66,4 @@ def open_clip(path: Path, start: int = 0, frames: int | None = None) -> Clip:
     length = min(facts.length - start, frames or facts.length)
     if length > MAX_FRAMES:
         raise InputError(f"{path} has {length} frames; the limit is {MAX_FRAMES}, so mint it in parts")
-    return Clip(path, source, facts, source.sha256(), start, length)
+    return Clip(path, source, facts, source.sha256(progress), start, length)

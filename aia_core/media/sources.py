@@ -1,14 +1,13 @@
-"""The three things a clip can be read from: a video file, an animated WebP, or a folder of numbered frames."""
+"""What a clip can be read from: a video file, an animated WebP, a JPEG, or a folder of numbered frames."""
 
 import hashlib
-import itertools
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import av
 import numpy as np
@@ -17,17 +16,23 @@ from PIL import ImageSequence
 
 from aia_core.arrays import Bytes
 from aia_core.errors import InputError
-from aia_core.fetch import sha256_of
+from aia_core.fetch import digest, sha256_of
 from aia_core.media import PHOTO_SUFFIXES, hdr
+from aia_core.media.decoding import decoded_from
 from aia_core.media.photo import opened_picture, read_photo, to_rgb
+from aia_core.progress import Progress, counted
 
 FOLDER_RATE = 24
 """Frames a second, for a folder of frames, which has no timing of its own."""
 
 MAX_SIDE = 8192
 
-# Playlist formats are left out: they would make FFmpeg read files that consent and the hash do not cover.
-_CONTAINERS = "mov,matroska,avi,gif,apng,mpegts,mpeg,mxf,dv,flv,asf,ogg,yuv4mpegpipe,ivf,png_pipe,jpeg_pipe,image2"
+_PROBE = {"max_pixels": str(MAX_SIDE * (MAX_SIDE + 64))}  # Opening a file decodes a frame, padded, whatever its size.
+# Windows programs write titles in their own code page. PyAV 19 takes any bytes and has dropped this option, but needs
+# Python 3.12.
+_ANY_TITLE: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+# Playlists and name patterns are left out: FFmpeg would read files that consent and the hash do not cover.
+_CONTAINERS = "mov,matroska,avi,gif,apng,mpegts,mpeg,mxf,dv,flv,asf,ogg,yuv4mpegpipe,ivf,png_pipe"
 
 
 @dataclass(frozen=True)
@@ -43,9 +48,9 @@ class Facts:
 
 
 class Source(Protocol):
-    def facts(self) -> Facts: ...
+    def facts(self, progress: Progress) -> Facts: ...
 
-    def sha256(self) -> str: ...
+    def sha256(self, progress: Progress) -> str: ...
 
     def pictures(self, start: int) -> Iterator[av.VideoFrame]:
         """Upright SDR frames from `start` on, each with its time and duration."""
@@ -60,7 +65,9 @@ def source_at(path: Path) -> Source:
         head = file.read(12)
     if not head:
         raise InputError(f"{path} is empty")
-    return WebP(path) if head[8:] == b"WEBP" else VideoFile(path)  # Sites serve WebP under the name of a GIF.
+    if head[8:] == b"WEBP":  # Not by its name: sites serve it as .gif and .jpg too.
+        return WebP(path)
+    return Jpeg(path) if head.startswith(b"\xff\xd8\xff") else VideoFile(path)
 
 
 def _check_size(path: Path, width: int, height: int) -> None:
@@ -79,9 +86,8 @@ class VideoFile:
     path: Path
 
     def container(self) -> InputContainer:
-        options = {"format_whitelist": _CONTAINERS, "pattern_type": "none"}
-        # Windows programs write titles in their own code page, and nothing here reads a title.
-        return av.open(str(self.path.resolve()), container_options=options, metadata_errors="ignore")
+        options = {"format_whitelist": _CONTAINERS}
+        return av.open(str(self.path.resolve()), "r", options=_PROBE, container_options=options, **_ANY_TITLE)
 
     @contextmanager
     def opened(self) -> Iterator[InputContainer]:
@@ -94,18 +100,20 @@ class VideoFile:
         except av.FFmpegError as error:
             raise InputError(f"{self.path} is not a video, or is truncated or damaged ({error.strerror})") from None
 
-    def facts(self) -> Facts:
+    def facts(self, progress: Progress) -> Facts:
         with self.opened() as container:
             stream = container.streams.video[0]
+            if stream.codec_context is not None:
+                _check_size(self.path, stream.width, stream.height)
             if stream.codec_context is None or stream.format is None:
                 raise InputError(f"{self.path} is not a video that can be decoded")
-            _check_size(self.path, stream.width, stream.height)
             stored = shown = 0
-            end = Fraction(0)
+            end, size = Fraction(0), self.path.stat().st_size
             for packet in container.demux():
                 if packet.size and packet.stream is stream:
                     stored += not packet.is_corrupt
                     shown += not packet.is_discard
+                    progress("Opening", packet.pos or 0, size)
                 if packet.pts is not None:
                     end = max(end, (packet.pts + (packet.duration or 0)) * packet.time_base)
             rate = Fraction(stream.guessed_rate or FOLDER_RATE)
@@ -122,24 +130,18 @@ class VideoFile:
                 conversion = f"{transfer} tone-mapped to 8-bit BT.709"
             return Facts(shown, stream.width, stream.height, rate, conversion, stream.sample_aspect_ratio)
 
-    def sha256(self) -> str:
-        return sha256_of(self.path)
+    def sha256(self, progress: Progress) -> str:
+        return digest(self.path, progress)
 
     def pictures(self, start: int) -> Iterator[av.VideoFrame]:
-        with self.opened() as container:
-            stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
-            for index, picture in itertools.islice(enumerate(container.decode(stream)), start, None):
-                if container.format.name == "avi":  # It stores no times, and B-frames shuffle the guessed ones.
-                    picture.pts = picture.dts
-                if picture.is_corrupt:
-                    raise InputError(f"{self.path} is damaged at frame {index}")
-                filters = _turning_filters(picture)
-                if filters:
-                    picture = _filtered(picture, filters)
-                if picture.color_trc in hdr.TRANSFERS:
-                    picture = _timed(hdr.tone_map(picture), picture.pts, picture.duration, picture.time_base)
-                yield picture
+        for index, picture in enumerate(decoded_from(self.opened, start), start):
+            if picture.is_corrupt:
+                raise InputError(f"{self.path} is damaged at frame {index}")
+            if filters := _turning_filters(picture):
+                picture = _filtered(picture, filters)
+            if picture.color_trc in hdr.TRANSFERS:
+                picture = _timed(hdr.tone_map(picture), picture.pts, picture.duration, picture.time_base)
+            yield picture
 
 
 def _turning_filters(picture: av.VideoFrame) -> list[tuple[str, str | None]]:
@@ -172,15 +174,15 @@ class WebP:
 
     path: Path
 
-    def facts(self) -> Facts:
+    def facts(self, progress: Progress) -> Facts:
         with opened_picture(self.path) as image:
             _check_size(self.path, *image.size)
             image.load()
             rate = Fraction(1000, image.info.get("duration") or 100)
             return Facts(getattr(image, "n_frames", 1), image.width, image.height, rate)
 
-    def sha256(self) -> str:
-        return sha256_of(self.path)
+    def sha256(self, progress: Progress) -> str:
+        return digest(self.path, progress)
 
     def pictures(self, start: int) -> Iterator[av.VideoFrame]:
         with opened_picture(self.path) as image:
@@ -191,6 +193,22 @@ class WebP:
                 if index >= start:
                     yield _timed(to_rgb(frame), now, duration, Fraction(1, 1000))
                 now += duration
+
+
+@dataclass(frozen=True)
+class Jpeg:
+    """A clip of one frame. FFmpeg reads JPEG only by a demuxer that takes a name for a pattern."""
+
+    path: Path
+
+    def facts(self, progress: Progress) -> Facts:
+        return _facts_of([self.path])
+
+    def sha256(self, progress: Progress) -> str:
+        return digest(self.path, progress)
+
+    def pictures(self, start: int) -> Iterator[av.VideoFrame]:
+        return _pictures_of([self.path], start)
 
 
 @dataclass(frozen=True)
@@ -213,15 +231,24 @@ class FrameFolder:
             raise InputError(f"{self.path} mixes {' and '.join(sorted(series.values())[:2])}; keep one sequence")
         return [numbered[number] for number in sorted(numbered)]
 
-    def facts(self) -> Facts:
-        files = self.files()
-        with opened_picture(files[0]) as image:
-            _check_size(files[0], *image.size)
-            return Facts(len(files), image.width, image.height, Fraction(FOLDER_RATE))
+    def facts(self, progress: Progress) -> Facts:
+        return _facts_of(self.files())
 
-    def sha256(self) -> str:
-        return hashlib.sha256("".join(sha256_of(file) for file in self.files()).encode()).hexdigest()
+    def sha256(self, progress: Progress) -> str:
+        files = self.files()
+        hashes = map(sha256_of, counted(files, "Hashing", len(files), progress))
+        return hashlib.sha256("".join(hashes).encode()).hexdigest()
 
     def pictures(self, start: int) -> Iterator[av.VideoFrame]:
-        for index, file in enumerate(self.files()[start:], start):
-            yield _timed(read_photo(file), index, 1, Fraction(1, FOLDER_RATE))
+        return _pictures_of(self.files(), start)
+
+
+def _facts_of(files: list[Path]) -> Facts:
+    with opened_picture(files[0]) as image:
+        _check_size(files[0], *image.size)
+        return Facts(len(files), image.width, image.height, Fraction(FOLDER_RATE))
+
+
+def _pictures_of(files: list[Path], start: int) -> Iterator[av.VideoFrame]:
+    for index, file in enumerate(files[start:], start):
+        yield _timed(read_photo(file), index, 1, Fraction(1, FOLDER_RATE))
