@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 from aia_core import assets, fetch
+from aia_core.errors import cause_of
 from aia_core.studio.libraries import FIXES
 
 OK, ABSENT, PROBLEM = "ok", "absent", "problem"
@@ -46,7 +47,7 @@ def _library(name: str, if_missing: str, fix: str) -> Finding:
     except Exception as error:  # A half-overwritten native library fails in any way at all.
         if isinstance(error, ModuleNotFoundError) and error.name == name:
             return Finding(if_missing, name, "not installed", fix)
-        return Finding(PROBLEM, name, f"fails to import: {' '.join(str(error).split())[:160]}", fix)
+        return Finding(PROBLEM, name, f"fails to import: {cause_of(error)}", fix)
 
 
 def _installed(names: tuple[str, ...]) -> dict[str, str]:

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 import torch
 
-from aia_core.errors import AIAError, InputError, MissingAssetError
+from aia_core.errors import AIAError, InputError, MissingAssetError, cause_of
 from aia_core.factory.jobs import Job, Outcome, outcome_of
 from aia_core.factory.worker import work
 
@@ -73,7 +73,7 @@ def _connected(workers: int | None, address: str | None) -> Iterator[None]:
         try:
             ray.init(**options, logging_level=logging.ERROR, log_to_driver=False)
         except Exception as error:  # Ray has a type for each: another version, a missing token, a head that is gone.
-            raise InputError(f"Ray could not start or connect: {' '.join(str(error).split())[:300]}") from error
+            raise InputError(f"Ray could not start or connect: {cause_of(error)}") from error
         try:
             yield
         finally:

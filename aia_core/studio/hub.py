@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from aia_core.errors import MissingAssetError
+from aia_core.errors import MissingAssetError, cause_of
 from aia_core.fetch import allowed_sources
 
 
@@ -15,5 +15,5 @@ def snapshot(name: str, patterns: Sequence[str], fix: str, *, download: bool = T
     try:
         return Path(snapshot_download(name, allow_patterns=list(patterns), local_files_only=offline))
     except Exception as error:  # The hub's client and its network library each have errors of their own.
-        why = "AIA_SOURCES allows no download of it" if offline else " ".join(str(error).split())[:160]
+        why = "AIA_SOURCES allows no download of it" if offline else cause_of(error)
         raise MissingAssetError(f"{name} could not be had from huggingface.co ({why}); {fix}") from error

@@ -4,11 +4,11 @@ import importlib.util
 
 from aia_core.errors import MissingAssetError
 
-_FOR_WAN = "pip install accelerate diffusers ftfy sentencepiece transformers"
+_FOR_WAN = "pip install accelerate diffusers ftfy peft sentencepiece transformers"
 FIXES = {
     "onnxruntime": "pip install onnxruntime-gpu with an NVIDIA card, or onnxruntime without one, and never both",
     "onnx": "pip install onnx",
-    **dict.fromkeys(("diffusers", "transformers", "accelerate", "ftfy"), _FOR_WAN),
+    **dict.fromkeys(("diffusers", "transformers", "accelerate", "ftfy", "peft"), _FOR_WAN),
 }
 
 

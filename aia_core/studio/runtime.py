@@ -11,7 +11,7 @@ import torch
 
 from aia_core.arrays import Floats
 from aia_core.assets import Asset
-from aia_core.errors import MissingAssetError
+from aia_core.errors import MissingAssetError, cause_of
 from aia_core.fetch import as_found, fetch
 from aia_core.studio.libraries import require
 
@@ -82,7 +82,7 @@ class Net:
         try:
             session = open_session(self.file, self.device)
         except Exception as error:  # ONNX Runtime's errors share no other base.
-            raise MissingAssetError(f"{self.file} cannot be loaded ({str(error)[:200]}); run aia doctor") from error
+            raise MissingAssetError(f"{self.file} cannot be loaded ({cause_of(error)}); run aia doctor") from error
         if self.device != "cpu" and session.get_providers()[0] == CPU:
             logging.warning("AIA: %s runs on the CPU, not on %s; aia doctor says why", self.asset.name, self.device)
         return session

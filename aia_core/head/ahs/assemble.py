@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from aia_core.errors import MissingAssetError
+from aia_core.errors import MissingAssetError, cause_of
 from aia_core.fetch import model_folders
 from aia_core.head.ahs import sources
 from aia_core.studio.libraries import require
@@ -27,7 +27,7 @@ def assemble(trained: Path | None, device: str) -> "AHS":
     try:
         model = _public(*folders, kind=torch.float32 if device == "cpu" else torch.float16)
     except (OSError, ValueError, KeyError, RuntimeError, pickle.UnpicklingError) as error:
-        cause = " ".join(str(error).split())[:200]
+        cause = cause_of(error)
         raise MissingAssetError(f"the AHS model's public weights cannot be loaded ({cause}); get them again") from error
     if trained:
         checkpoint.read_into(model.trained(), trained)
