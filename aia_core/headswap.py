@@ -59,8 +59,9 @@ class Swapped:
     def marked(self, *, label: bool = False) -> tuple[Bytes, Bytes]:
         return still.marked_still(self.rgb, self.matte, self.mesh, self.consents, label=label)
 
-    def save(self, path: Path, *, label: bool = False) -> None:
-        still.save_still(path, self.rgb, self.matte, self.mesh, self.consents, label=label)
+    def save(self, path: Path, *, label: bool = False) -> tuple[Bytes, Bytes]:
+        """Returns what `marked` would."""
+        return still.save_still(path, self.rgb, self.matte, self.mesh, self.consents, label=label)
 
 
 def swap_files(

@@ -81,12 +81,10 @@ class HeadSwapAHS(Node):
             model_management.unload_all_models()  # Two SDXL UNets need the room.
         drawn = None if pose is None else wires.picture(pose, "pose")
         swapped = headswap.swap(people["head"], people["body"], chosen, pose=drawn, progress=host.progress())
-        notes = list(swapped.notes)
-        if target:
-            swapped.save(target, label=label)
-            notes.append(f"Saved as {target.name}.")
-        outputs = (wires.tensor(picture)[None] for picture in (*swapped.marked(label=label), swapped.normal))
-        return io.NodeOutput(*outputs, ui={"aia": [{"kind": "note", "note": " ".join(notes)}]})
+        marked = swapped.save(target, label=label) if target else swapped.marked(label=label)
+        notes = [f"Saved as {target.name}.", *swapped.notes] if target else swapped.notes
+        outputs = (wires.tensor(picture)[None] for picture in (*marked, swapped.normal))
+        return io.NodeOutput(*outputs, ui={"aia": [{"kind": "note", "note": "\n".join(notes)}]})
 
 
 def _admitted(people: "dict[str, Any]", widgets: dict[str, str]) -> "dict[str, Identity]":

@@ -6,7 +6,7 @@ import { Picture } from "./picture.js";
 import { Timeline } from "./timeline.js";
 
 const WITH_TIMELINE = ["IdentityScore", "SpectralGate", "AIALoop"];
-const HEIGHTS = { IdentityScore: 430, SpectralGate: 430, AIALoop: 500, PoseExtract: 300, SaveMint: 120, HeadSwapAHS: 110 };
+const HEIGHTS = { IdentityScore: 430, SpectralGate: 430, AIALoop: 500, PoseExtract: 300, SaveMint: 120, HeadSwapAHS: 200 };
 
 const fileAddress = (file) => api.apiURL(`/view?${new URLSearchParams(file)}`);
 

@@ -49,7 +49,9 @@ def test_it_gives_the_picture_its_mask_and_the_normal_map(host, body):
 
 
 def test_it_saves_a_signed_file_inside_the_output_folder_only(host, body, capsys):
-    assert host.consenting(swapping(save_as="heads/one")).event("execution_success")
+    run = host.consenting(swapping(save_as="heads/one"))
+    assert run.view("HeadSwapAHS")["note"].startswith("Saved as one_00001.png")
+    assert np.array_equal(read_photo(host.base / "output" / "heads" / "one_00001.png"), kept(run)[0])
     assert main(["verify", str(host.base / "output" / "heads" / "one_00001.png")]) == 0
     assert "credentials: intact" in capsys.readouterr().out
     assert "not inside" in host.run(swapping(save_as="../one")).error
@@ -92,3 +94,5 @@ def test_the_editor_asks_for_consent_and_shows_the_note(editor, host, body):
     wait_for(lambda: editor.value("HeadSwapAHS", "consent_sha256"))
     assert editor.run().event("execution_success")
     wait_for(lambda: "Draft" in editor.preview("HeadSwapAHS").text_content())
+    words = editor.preview("HeadSwapAHS").locator(".aia-words")
+    assert "whole head" in words.text_content() and words.evaluate("(box) => box.scrollHeight <= box.clientHeight")
