@@ -19,6 +19,7 @@ from aia_core.factory.keys import person_keys
 from aia_core.factory.splits import people, splits
 from aia_core.factory.store import FORMAT, Say, Store, read_json, remove, replacing
 from aia_core.media.writer import saved_path
+from aia_core.output.audit import margins
 from aia_core.output.certificate import Certificate
 from aia_core.output.seal import CERTIFICATE
 
@@ -81,13 +82,11 @@ def people_of(certificate: Certificate) -> tuple[str, list[str]]:
 
 def difficulty(certificate: Certificate) -> float:
     """0 to 1 if accepted: the share of its spare anchors that the loop needed. Else 1 to 2: the share of bad frames."""
-    identity, spectral = certificate["identity"], certificate["spectral"]
     if certificate["verdict"] == "accepted":
         spare = (certificate["settings"]["loop"]["budget"] - 2) * len(certificate["segments"])
         return min(1.0, sum(turn["span"] is not None for turn in certificate["history"]) / max(spare, 1))
-    scores = zip(identity["scores"], identity["source_scores"], spectral["scores"], strict=True)
-    bad = [b < max(identity["tau"], a) or abs(h) > spectral["epsilon"] for b, a, h in scores if b is not None]
-    return 1 + float(np.mean(bad + [True] * len(certificate["untracked"])))
+    least = margins(certificate)
+    return 1 + float(np.mean(least[~np.isnan(least)] < 0))
 
 
 def _entries(store: Store, pairs: list[str], say: Say) -> Iterator[dict[str, Any]]:
