@@ -1,6 +1,8 @@
 import csv
 import errno
+import gc
 import json
+import os
 import shutil
 import threading
 from unittest.mock import Mock
@@ -9,7 +11,7 @@ import pytest
 from batches import PATIENCE, batch_process, content, until
 from footage import backdrop, write_video
 
-from aia_core import gate, pipeline, steps
+from aia_core import gate, pipeline, spill, steps
 from aia_core.errors import AIAError, InputError, MissingAssetError
 from aia_core.factory import batch
 from aia_core.factory.store import Store
@@ -56,6 +58,25 @@ def test_a_clip_is_tracked_once_and_a_bad_row_fails_alone(inputs, tmp_path, monk
     for line, words in zip(report(tmp_path / "set"), lines.values(), strict=True):
         assert words in line["status"] + line["reason"]
     assert sorted(footage.clip.path.name for footage in tracked) == ["empty.mp4", "second.mp4"]
+
+
+def test_a_long_batch_holds_no_more_once_its_caches_are_full(inputs, tmp_path, monkeypatch):
+    """With no memory to spare, every plate, patch and photo that is still held is a file."""
+    monkeypatch.setattr(spill, "MEMORY_BUDGET", 0)
+    rows = (f"{inputs / 'first.mp4'},{inputs / 'first.png'},synthetic,{n % 4},1,{n},no" for n in range(11))
+    (tmp_path / "manifest.csv").write_text(
+        "\n".join(["clip,face,consent,start,frames,seed,texture", *rows]), encoding="utf-8"
+    )
+    held = []
+
+    def count(stage, done, total):
+        if done in (9, 11):
+            gc.collect()
+            held.append(len(os.listdir(spill._folder().name)))
+
+    assert batch.run(tmp_path / "manifest.csv", tmp_path / "set", progress=count).minted.total() == 11
+    assert 0 < held[1] <= held[0]
+    assert not list((tmp_path / "set").rglob(".aia-*"))
 
 
 def test_moved_inputs_and_a_lost_index_cost_no_mint(inputs, reference, data_set, tmp_path, monkeypatch):
