@@ -26,9 +26,12 @@ def run(command: argparse.ArgumentParser, options: argparse.Namespace) -> int:
     from aia_core.factory import batch
     from aia_core.factory.workflow import workflow_settings
 
-    for name, value in (workflow_settings(options.workflow) if options.workflow else {}).items():
-        if getattr(options, name) == command.get_default(name):  # An option that was typed wins.
-            setattr(options, name, [value] if name == "encoder" else value)
+    if options.workflow:
+        graph = workflow_settings(options.workflow)
+        graph["encoder"] = [graph["encoder"], *graph.pop("further")]  # One option holds both.
+        for name, value in graph.items():
+            if getattr(options, name) == command.get_default(name):  # An option that was typed wins.
+                setattr(options, name, value)
     job = options.manifest, options.output, settings_of(options)
     if options.dry_run:
         summary = batch.dry_run(*job, workers=options.workers, say=tqdm.write)

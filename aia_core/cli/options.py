@@ -51,7 +51,8 @@ def consent_of(options: argparse.Namespace, who: str, people: Mapping[str, str] 
 
 
 def add_settings(command: argparse.ArgumentParser) -> None:
-    group, wan = command.add_argument_group("settings"), command.add_argument_group("settings for --engine wan")
+    group = command.add_argument_group("settings")
+    wan = command.add_argument_group("settings for --engine wan, ivs and student")
     for name, words in (HELP | HELP_WAN).items():
         (wan if name in HELP_WAN else group).add_argument(
             f"--{name.replace('_', '-')}",

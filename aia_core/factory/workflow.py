@@ -6,7 +6,7 @@ from typing import Any
 
 from aia_core.errors import InputError
 from aia_core.factory.store import read_json
-from aia_core.settings import DEFAULTS, RANGES, check
+from aia_core.settings import CHOICES, DEFAULTS, RANGES, check
 
 Node = dict[str, Any]
 
@@ -20,10 +20,10 @@ _SETTINGS = {
     "WarpAnchoredSynth": (),
     "WanAnchoredSynth": ("steps", "cfg", "framing", "crop", "longest_pass"),
     "IFSAnchor": ("swapper", "window", "seed"),
-    "PoseExtract": ("encoder",),
+    "PoseExtract": ("encoder", "finder"),
 }
 _NEEDED = ("PoseExtract", "IFSAnchor", "IdentityScore", "SpectralGate", "AIALoop")
-_FOR_ONE_CLIP = {"AIALoop": ("pins", "vetoes"), "PoseExtract": ("person",)}
+_FOR_ONE_CLIP = {"AIALoop": ("pins", "vetoes"), "PoseExtract": ("person", "add_to_matte", "cut_from_matte")}
 
 
 def workflow_settings(path: Path) -> dict[str, Any]:
@@ -57,13 +57,23 @@ def _settings(graph: dict[str, Node]) -> dict[str, Any]:
         )
     found = {name: _value(name, chain[node][name]) for node in chain for name in _SETTINGS[node]}
     found |= {"tau": found["tau"] or None, "texture": "ReGrain" in chain, "engine": "warp"}
+    further, held_out = (_chosen(chain["IdentityScore"], name) for name in ("further", "held_out"))
+    found |= {"further": (further,) if further else (), "held_out": held_out}
+    found["masks"] = tuple(name for name in CHOICES["masks"] if chain["PoseExtract"][name])
     if wan := chain.get("WanAnchoredSynth"):
         found |= {"engine": "wan", **_wan(graph, wan)} | ({"placement": "planned"} if wan["plan"] else {})
     check(**found)
     return found
 
 
+def _chosen(inputs: Node, name: str) -> str | None:
+    """The value of a list that begins with none."""
+    return None if inputs.get(name, "none") == "none" else str(inputs[name])
+
+
 def _wan(graph: dict[str, Node], inputs: Node) -> dict[str, Any]:
+    if _chosen(inputs, "checkpoint"):
+        raise InputError("a batch cannot find its checkpoint by name; give --engine ivs --checkpoint FILE instead")
     found = {
         name: _value(name, graph[inputs[wire][0]]["inputs"]["text"])
         for name, wire in (("prompt", "positive"), ("negative", "negative"))
