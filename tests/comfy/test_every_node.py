@@ -36,7 +36,7 @@ def inputs_of(node):
 
 
 def runnable(node):
-    return NEEDS_WEIGHTS.isdisjoint(kind for kind, _ in node["input"]["required"].values())
+    return NEEDS_WEIGHTS.isdisjoint(kind for kind, _ in inputs_of(node).values())
 
 
 def picture_inputs(node):
