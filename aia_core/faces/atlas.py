@@ -103,6 +103,7 @@ class Regions:
         skin: Bare skin, without brows, lids, nostrils and lips.
         inset: The distance from the rim, with the atlas's side as 1.
         eyes: The insides of the eyes.
+        lids: The upper eyelids.
         lips: The lips, without the inside of the mouth.
     """
 
@@ -110,6 +111,7 @@ class Regions:
     skin: Tensor
     inset: Tensor
     eyes: Tensor
+    lids: Tensor
     lips: Tensor
 
 
@@ -129,7 +131,8 @@ def regions(device: torch.device, size: int = _MASK_SIZE) -> Regions:
     face = ramp(inset, 0.005, _RIM) * ramp(distance([eye]), 0.0, _EYE) * ramp(distance([mouth]), 0.0, _MOUTH)
     skin = ramp(inset, 0.02, 0.06) * ramp(features, 0.005, 0.03)
     eyes = ramp(distance([eye, topology.mirror()[list(eye)].tolist()], outward=False), 0.002, 0.012)
-    return Regions(face, skin, inset, eyes, face * ramp(distance([landmarks.LIPS], outward=False), 0.0, 0.012))
+    lids = ramp(distance([landmarks.LEFT_UPPER_LID]), 0.022, 0.002)
+    return Regions(face, skin, inset, eyes, lids, face * ramp(distance([landmarks.LIPS], outward=False), 0.0, 0.012))
 
 
 def scale_step(face: float) -> float:

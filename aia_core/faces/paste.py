@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from aia_core.faces import atlas
-from aia_core.faces.patch import Layers, Patch
+from aia_core.faces.patch import Patch
 from aia_core.faces.stage import Stage
 from aia_core.pixels.filters import ramp
 from aia_core.pixels.raster import lookup
@@ -16,6 +16,4 @@ def pasted(ready: Stage, drawn: Tensor) -> list[Patch]:
     on_mesh = (ready.where != 0).any(1, keepdim=True)
     openings = lookup((1 - regions.face) * ramp(regions.inset, 0.09, 0.11), ready.where) * on_mesh * ready.matte
     face = torch.minimum(ready.face + openings, ready.matte)
-    stored = Layers(torch.lerp(ready.under, drawn, face), ready.matte, face, ready.skin).stored()
-    made = zip(ready.frames, ready.sightings, ready.meshes, stored, strict=True)
-    return [Patch(frame, seen.box, mesh, planes) for frame, seen, mesh, planes in made]
+    return ready.patches(torch.lerp(ready.under, drawn, face), face)

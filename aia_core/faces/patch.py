@@ -41,6 +41,7 @@ class Patch:
         mesh: Where the new face lies, in the frame's pixels.
         planes: (6, H, W) over `box`, in the order of `Layers`.
         grainless_below: The frequency, in cycles per pixel, below which the face is known to hold no live grain.
+        offsets: The new face's shape less A's, in head space, where `mesh` shows only some of it. See `stage`.
         reach: For an anchor: the distance in frames at which it has faded out, if that is before the next anchor.
     """
 
@@ -49,6 +50,7 @@ class Patch:
     mesh: Floats
     planes: Spilled
     grainless_below: float = 0.0
+    offsets: Floats | None = None
     reach: int | None = None
 
     @property

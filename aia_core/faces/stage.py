@@ -9,15 +9,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from aia_core.arrays import Floats
-from aia_core.faces import atlas, light
+from aia_core.faces import atlas, landmarks, light
 from aia_core.faces.iris import with_irises
 from aia_core.faces.patch import Layers, Patch
 from aia_core.faces.track import Sighting, Track
 from aia_core.pixels.convert import from_bytes, from_floats
 from aia_core.pixels.filters import blur, ramp, resize
 from aia_core.pixels.raster import interpolate, lookup, pixel_centres, rasterize, sample
+from aia_core.pixels.spectrum import masked_mean
 
 _COARSE = 80  # The side of the grid on which smooth fields are worked out.
+_LID_DOWN = (0.14, 0.22)  # An eye's height over its width. An open one has about 0.3.
 
 
 def plates_of(track: Track, frames: Sequence[int]) -> Tensor:
@@ -54,11 +56,13 @@ class Stage:
         under: The plate, moved to the new shape. It supplies the eyes, the inside of the mouth and the outline.
         where: Each pixel's place in the atlas.
         light: Skin colour times light, at each pixel.
+        lids: Closed eyelids, which stay the plate's.
     """
 
     frames: Sequence[int]
     sightings: Sequence[Sighting]
     meshes: Sequence[Floats]
+    offsets: Floats
     under: Tensor
     where: Tensor
     light: Tensor
@@ -66,16 +70,27 @@ class Stage:
     face: Tensor
     skin: Tensor
     eyes: Tensor
+    lids: Tensor
     seams: Tensor
 
     def painted(self, albedo: Tensor, iris: Tensor) -> list[Patch]:
         """The patches, given the new face's colour relative to the light, (B, 3, H, W), and its `iris_colour`."""
         new = albedo * self.light - light.BLACK
         new = torch.lerp(new, (new.roll(1, 3) + new + new.roll(-1, 3)) / 3, self.seams)  # Or they would show steps.
-        rgb = torch.lerp(with_irises(self.under, self.eyes, iris), new, self.face)
-        stored = Layers(rgb, self.matte, self.face, self.skin).stored()
-        made = zip(self.frames, self.sightings, self.meshes, stored, strict=True)
-        return [Patch(frame, seen.box, mesh, planes, grainless_below=1.0) for frame, seen, mesh, planes in made]
+        under = with_irises(self.under, self.eyes, iris)
+        if self.lids.any():  # In the tone of the new sockets around them.
+            under = under * torch.lerp(
+                under.new_ones(1),
+                masked_mean(albedo.mean(1, keepdim=True), self.lids * self.face).clamp(0.7, 1),
+                self.lids,
+            )
+        rgb = torch.lerp(under, new, self.face)
+        return self.patches(rgb, self.face, grainless_below=1.0)
+
+    def patches(self, rgb: Tensor, face: Tensor, grainless_below: float = 0.0) -> list[Patch]:
+        stored = Layers(rgb, self.matte, face, self.skin).stored()
+        made = zip(self.frames, self.sightings, self.meshes, stored, self.offsets, strict=True)
+        return [Patch(at, seen.box, mesh, planes, grainless_below, offsets) for at, seen, mesh, planes, offsets in made]
 
 
 def stage(track: Track, frames: Sequence[int], offsets: Sequence[Floats], *, exact: bool = False) -> Stage:
@@ -100,16 +115,41 @@ def stage(track: Track, frames: Sequence[int], offsets: Sequence[Floats], *, exa
     under = torch.lerp(rgb, sample(rgb, pixel_centres(height, width, rgb.device) + step, "bicubic"), matte)
 
     masks = atlas.regions(rgb.device)
-    face, skin, eyes = lookup(torch.cat([masks.face, masks.skin, masks.eyes], dim=1), where).split(1, dim=1)
+    face, skin, eyes, lids = lookup(torch.cat([masks.face, masks.skin, masks.eyes, masks.lids], 1), where).split(1, 1)
+    # A photo has no picture of a closed lid, only a crease that would be stretched over it and pass for an open eye.
+    left, right = from_floats(np.array([_shut(seen) for seen in sightings]), track.device).T[..., None, None, None]
+    lids = lids * torch.where(where[:, :1] < 0, left, right) * matte
     fringe = fringes_of(sightings, track.device)
     small = light.light_on(plates, real, fringe, track.markings), 1 - resize(fringe, light.SIZE, light.SIZE)
     lit, on_skin = lookup(torch.cat(small, dim=1), where).split([3, 1], dim=1)
-    face = face * depth * inside * on_skin * matte
+    face = face * (1 - lids) * depth * inside * on_skin * matte
     seams = _seams(where, inside)
     meshes = [seen.mesh + moved_by for seen, moved_by in zip(sightings, move.cpu().numpy(), strict=True)]
+    skin = skin * face * (1 - seams)
     return Stage(
-        frames, sightings, meshes, under, where, lit, matte, face, skin * face * (1 - seams), eyes * matte, seams
+        frames,
+        sightings,
+        meshes,
+        np.array(offsets, np.float32),
+        under,
+        where,
+        lit,
+        matte,
+        face,
+        skin,
+        eyes * matte,
+        lids,
+        seams,
     )
+
+
+def _shut(seen: Sighting) -> list[float]:
+    """For the left eye and the right: from 0 while it is open, to 1 once the lid is down."""
+    head, eyes = seen.pose.to_head(seen.mesh), (landmarks.LEFT_EYE, landmarks.RIGHT_EYE)
+    gaps = [(head[low[4], 1] - head[top[4], 1]) / abs(head[top[0], 0] - head[top[-1], 0]) for top, low in eyes]
+    shut, yaw = np.interp(gaps, _LID_DOWN, (1, 0)), seen.pose.angles[0]
+    # An eye that is turned away is poorly fitted, so it follows the near one.
+    return (shut + (shut[int(yaw < 0)] - shut) * np.interp(abs(yaw), (12, 28), (0, 1))).tolist()
 
 
 def _giving_way(step: Tensor, inside: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -41,6 +41,11 @@ def mixtures(anchors: Mapping[int, Patch], frames: Sequence[int]) -> dict[int, d
 
 
 def offsets_of(track: Track, anchor: Patch) -> Floats:
-    """How the anchor's face differs in shape from the real one, in head space."""
+    """How the anchor's face differs in shape from the real one, in head space, with nothing in front of it."""
+    return drawn_offsets(track, anchor) if anchor.offsets is None else anchor.offsets
+
+
+def drawn_offsets(track: Track, anchor: Patch) -> Floats:
+    """The same, as far as the anchor shows it."""
     seen = track.sightings[anchor.frame]
     return seen.pose.to_head(anchor.mesh) - seen.pose.to_head(seen.mesh)

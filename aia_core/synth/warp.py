@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from aia_core.arrays import Floats
 from aia_core.assets import Asset
 from aia_core.faces import atlas, light
 from aia_core.faces.iris import iris_colour
@@ -21,7 +20,7 @@ from aia_core.pixels.filters import ramp
 from aia_core.pixels.memo import Memo
 from aia_core.pixels.raster import lookup
 from aia_core.pixels.workers import each_of
-from aia_core.synth.between import mixtures, offsets_of
+from aia_core.synth.between import drawn_offsets, mixtures, offsets_of
 
 _FADE = 0.1  # Levels a frame: a tenth of the smallest step that 8 bits can show.
 _SHORTEST, _THUMBNAIL = 4, (32, 32)
@@ -41,7 +40,7 @@ class WarpSynthesizer:
         def appearance(anchor: int, scale: float) -> tuple[Tensor, Tensor]:
             patch = anchors[anchor]
             sources = patch.planes, track.sightings[anchor].plate
-            return _appearances.get(sources, scale, lambda: _appearance(track, patch, offsets[anchor], scale))
+            return _appearances.get(sources, scale, lambda: _appearance(track, patch, scale))
 
         def made(batch: list[int]) -> list[Patch]:
             mixes = [shares[frame] for frame in batch]
@@ -65,9 +64,10 @@ class WarpSynthesizer:
         return max(math.ceil(np.average(np.square(change).mean(2), weights=face) ** 0.5 / _FADE), _SHORTEST)
 
 
-def _appearance(track: Track, anchor: Patch, offsets: Floats, wanted_size: float) -> tuple[Tensor, Tensor]:
+def _appearance(track: Track, anchor: Patch, wanted_size: float) -> tuple[Tensor, Tensor]:
     """An atlas (1, 4, S, S) of the anchor's unlit face times the trust in it, then that trust; and its iris."""
-    layers, there = layers_of([anchor], track.device), stage(track, [anchor.frame], [offsets], exact=True)
+    layers = layers_of([anchor], track.device)
+    there = stage(track, [anchor.frame], [drawn_offsets(track, anchor)], exact=True)
     # Take the real face back out of the feathered rim, or it would be carried along and blended in twice.
     alone = (layers.rgb - there.under * (1 - layers.face)) / layers.face.clamp_min(0.1)
     solid = ramp(layers.face, 0.1, 0.3)
@@ -76,5 +76,8 @@ def _appearance(track: Track, anchor: Patch, offsets: Floats, wanted_size: float
     seen, cosine = atlas.unwrap(unlit, mesh, atlas.size_for(wanted_size), shrink, "bicubic")
     weight = ramp(seen[:, 3:], 0.3, 0.9) * atlas.trust(mesh, cosine, *unlit.shape[2:])
     albedo = atlas.completed(seen[:, :3] / seen[:, 3:].clamp_min(0.3), weight)
+    # Drawn back onto its own frame it must give the anchor again. Resampling blurs it, and the nose's edge is guessed.
+    error = (unlit[:, :3] - lookup(albedo, there.where) * solid) * ramp(layers.face, 0.5, 0.9) * (1 - there.seams)
+    albedo = albedo + atlas.unwrap(error, mesh, albedo.shape[2], shrink)[0] * ramp(cosine, -0.1, 0.05)
     trust = weight + 0.3 * weight.flip(3) + 0.03
     return torch.cat([albedo * trust, trust], dim=1), iris_colour(layers.rgb, there.under, there.eyes)

@@ -42,7 +42,7 @@ class BandSplit:
 
         positions = _on_the_real_face(near.meshes(near.patches), near.meshes(near.sightings), *plates.shape[2:])
         # Whole pixels: interpolating would soften the very band that is being moved.
-        carried = sample(real * _anonymous(real_grey, real_skin), positions, "nearest") * layers.skin
+        carried = sample(_plain(real, _anonymous(real_grey, real_skin)), positions, "nearest") * layers.skin
 
         # The new face's own band, its wrinkles and stubble, makes up what is left of the real skin's energy.
         adjustable = own * layers.skin
@@ -72,6 +72,14 @@ def _gain(bands: Tensor, mask: Tensor) -> Tensor:
     square, cross, excess = masked_mean(terms, mask).split(1, dim=1)
     root = ((cross.square() - square * excess).clamp_min(0).sqrt() - cross) / square.clamp_min(1e-14)
     return root.clamp(0, _MOST_GAIN)
+
+
+def _plain(band: Tensor, kept: Tensor) -> Tensor:
+    """`band` where it is `kept`. The holes have lost their grain too, so they are filled from skin a little way off."""
+    own = band * kept
+    return own.addcmul(
+        own.roll((band.shape[2] // 12, band.shape[3] // 16), (2, 3)), (1 - kept.square()).clamp_min(0).sqrt()
+    )
 
 
 def _anonymous(band: Tensor, skin: Tensor) -> Tensor:
