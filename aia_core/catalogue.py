@@ -1,6 +1,7 @@
 """Engines by name. One that is asked for and cannot be had is an error, raised here: nothing stands in for it."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import torch
 
@@ -15,7 +16,7 @@ from aia_core.fetch import locate
 from aia_core.identity import Identity
 from aia_core.referees.dlib_resnet import DlibEncoder
 from aia_core.referees.studio import arcface, auraface, sface
-from aia_core.settings import DEFAULTS, Settings, check
+from aia_core.settings import DEFAULTS, TRAINED, Settings, check
 from aia_core.studio.dwpose import DWPose
 from aia_core.studio.masks import OcclusionMask, ParsingMask
 from aia_core.studio.runtime import Net, net
@@ -23,6 +24,9 @@ from aia_core.studio.scrfd import ScrfdFinder
 from aia_core.swap.head import HeadSwapper
 from aia_core.swap.mesh import MeshSwapper
 from aia_core.swap.studio import hyperswap, inswapper
+from aia_core.synth.ivs.checkpoint import open_checkpoint
+from aia_core.synth.ivs.sampler import ivs_synthesizer
+from aia_core.synth.ivs.student import Student
 from aia_core.synth.wan.synthesizer import WanSynthesizer
 from aia_core.synth.wan.with_diffusers import diffusers_sampler
 from aia_core.synth.warp import WarpSynthesizer
@@ -39,15 +43,15 @@ def usable(device: str) -> str:
     return device
 
 
-def tracker(encoder: str, device: str, finder: str = DEFAULTS.finder, masks: Sequence[str] = DEFAULTS.masks) -> Tracker:
-    """The device named here is the one that all later pixel work on the track uses."""
+def tracker(name: str, device: str, finder: str = DEFAULTS.finder, masks: Sequence[str] = DEFAULTS.masks) -> Tracker:
+    """With the encoder of that name. The device named here is the one that all later pixel work on the track uses."""
     check(finder=finder, masks=tuple(masks))
     device = usable(device)
     return MeshTracker(
-        _encoder(encoder, device),
+        encoder(name, device),
         device,
         ScrfdFinder(net(assets.SCRFD, device)) if finder == "scrfd" else TiledFinder(),
-        tuple(_mask(name, device) for name in masks),
+        tuple(_mask(mask, device) for mask in masks),
     )
 
 
@@ -60,9 +64,6 @@ def encoder(name: str, device: str) -> Encoder:
     if name == "dlib":
         return DlibEncoder(usable(device))
     return {"arcface": arcface, "auraface": auraface, "sface": sface}[name](usable(device))
-
-
-_encoder = encoder  # `tracker` has a parameter of that name.
 
 
 def swapper(name: str, device: str = DEFAULTS.device) -> Swapper:
@@ -87,13 +88,24 @@ def parser(choice: str, device: str) -> Net | None:
 
 
 def synthesizer(name: str, identity: Identity | None = None, settings: Settings = DEFAULTS) -> Synthesizer:
-    """`wan` is shown B's photo, so it needs the identity."""
+    """All but `warp` are made for one person, so they need the identity."""
     check(engine=name)
     if name == "warp":
         return WarpSynthesizer()
     if identity is None:
-        raise InputError("the wan engine needs the identity, whose photo is its reference picture")
-    sampler = diffusers_sampler(settings, usable(settings.device))
+        raise InputError(f"the {name} engine needs the identity")
+    device = usable(settings.device)
+    if name in TRAINED:
+        trained = open_checkpoint(Path(settings.checkpoint or "").expanduser(), name, settings.backbone)
+        if name == "ivs":
+            return ivs_synthesizer(trained, identity, settings, device)
+        return Student(trained, identity, settings, device)
+    sampler = diffusers_sampler(settings, device)
     return WanSynthesizer(
         sampler, identity, body(settings.device), settings.framing, settings.crop, settings.longest_pass, settings.seed
     )
+
+
+def anchoring(swapper: Swapper, synthesizer: Synthesizer) -> Swapper:
+    """What makes the anchors. A student's mint is its own work throughout."""
+    return synthesizer if isinstance(synthesizer, Student) else swapper

@@ -11,9 +11,12 @@ CONSENT_BASES = ("self", "written", "synthetic")
 
 ENCODERS = ("dlib", "arcface", "auraface", "sface")
 
+TRAINED = ("ivs", "student")
+"""The engines that sample a checkpoint."""
+
 CHOICES: dict[str, tuple[str, ...]] = {
     "subject": ("largest", "left", "right"),
-    "engine": ("warp", "wan"),
+    "engine": ("warp", "wan", *TRAINED),
     "swapper": ("mesh", "inswapper", "hyperswap", "head"),
     "encoder": ENCODERS,
     "further": ENCODERS,
@@ -21,7 +24,8 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "finder": ("mediapipe", "scrfd"),
     "masks": ("occlusion", "parsing"),
     "parser": ("auto", "on", "off"),
-    "framing": ("head", "frame"),
+    "framing": ("head", "face", "frame"),
+    "anchors": ("random", "ends"),
     "placement": ("adaptive", "uniform", "batch", "planned", "coverage"),
     "regenerate": ("span", "full"),
     "on_failure": ("flag", "reject"),
@@ -41,6 +45,13 @@ RANGES: dict[str, tuple[float, float]] = {
     "steps": (1, 200),
     "cfg": (1.0, 30.0),
     "shift": (0.1, 100.0),
+    "pose_strength": (0.0, 4.0),
+    "length": (9, 1001),
+    "rank": (1, 1024),
+    "curriculum": (0, 100_000),
+    "coherence": (0, 200),
+    "photos": (1, 10_000),
+    "generations": (2, 100),
     "resolution": (64, 2048),
     "strength": (0.01, 1.0),
     "epochs": (1, 100_000),
@@ -79,7 +90,7 @@ HELP = {
 HELP_FURTHER = "Any further encoder must accept a frame too, at its own τ."
 HELP_WAN = {
     "wan_model": "A Wan VACE model in diffusers' layout: a name on huggingface.co, or a folder.",
-    "framing": "What Wan sees: a steady crop around the head, or the full frame.",
+    "framing": "What Wan sees: a steady crop around the head, a tighter one around the face, or the full frame.",
     "crop": "The short side of what Wan sees, in pixels: a multiple of 16.",
     "longest_pass": "Neighbouring spans go through Wan together, up to this many frames. A longer span goes whole.",
     "steps": "Sampling steps.",
@@ -87,6 +98,9 @@ HELP_WAN = {
     "shift": "The shift of the noise schedule.",
     "prompt": "What the picture should show.",
     "negative": "What it should not.",
+    "checkpoint": "For ivs and student: the file that aia train wrote. It sets the framing, the crop and the prompt.",
+    "backbone": "Where the checkpoint's backbone is, if it has moved: a name on huggingface.co, or a folder.",
+    "pose_strength": "How strongly an IVS follows the pose. It was trained at 1.",
 }
 HELP_HEAD = {
     "model": "draft needs no diffusion weights; refine has SDXL go over the draft; or an AHS checkpoint (safetensors).",
@@ -100,14 +114,34 @@ HELP_HEAD = {
 }
 HELP_POSE = "A DensePose or normal picture of the body, at its size, in place of the body map that is made here."
 HELP_TRAINING = {
-    "epochs": "Passes over the pictures. Raise it to go on with a finished run.",
-    "batch": "Pictures at a time, in each process.",
+    "epochs": "Passes over the data. Raise it to go on with a finished run.",
+    "batch": "Examples at a time, in each process.",
     "accumulate": "Batches to each step.",
     "learning_rate": "AdamW's.",
     "save_every": "Steps between saves.",
-    "workers": "Processes that prepare pictures.",
+    "workers": "Processes that prepare examples.",
     "seed": "Seeds the order, the augmentation and the noise.",
     "device": "cpu, or auto for the GPUs that accelerate is given.",
+}
+HELP_DESIGN = {
+    "backbone": "A Wan 2.1 text-to-video model in diffusers' layout: a name on huggingface.co, or a folder.",
+    "crop": HELP_WAN["crop"],
+    "length": "The most frames that the model sees at once: 4n + 1.",
+    "rank": "The rank of the LoRA on the frozen backbone.",
+    "shift": HELP_WAN["shift"],
+    "prompt": "The one prompt for all examples. The checkpoint keeps its embedding.",
+}
+HELP_IVS = {
+    "framing": HELP_WAN["framing"],
+    "anchors": "random draws 2 to 8 anchors; ends takes only the first and last frame, as the stock synthesizer does.",
+}
+HELP_STUDENT = {
+    "curriculum": "Epochs over which real targets and hard pairs come in. 0 starts with everything.",
+    "coherence": "Sampling steps for Identity-Coherence re-weighting, a last stage to run with --start. 0 is off.",
+}
+HELP_COURSE = {
+    "photos": "How many photos are put on each training clip.",
+    "generations": "How many generations of students e7 trains.",
 }
 HELP_PINS = "Frames that become anchors whatever they score, as in 12, 40. They count toward the budget."
 HELP_VETOES = "Frames that the loop must not anchor, as in 7, 20-25."
@@ -127,6 +161,8 @@ def check(**values: Any) -> None:
             raise InputError(f"{name} is {value}; it must be from {RANGES[name][0]} to {RANGES[name][1]}")
         if name in MULTIPLES and value % MULTIPLES[name]:
             raise InputError(f"{name} is {value}; it must be a multiple of {MULTIPLES[name]}")
+        if name == "length" and value % 4 != 1:
+            raise InputError(f"length is {value}; it must be 4n + 1, such as {value // 4 * 4 + 1}")
 
 
 def check_distinct(encoders: Sequence[str]) -> None:
@@ -187,11 +223,16 @@ class Settings:
     shift: float = 8.0
     prompt: str = "A person's face, filmed on a camera. Natural skin, natural light, natural motion."
     negative: str = "blurry, deformed face, plastic skin, painting, cartoon, flicker, oversaturated, text, watermark"
+    checkpoint: str | None = None
+    backbone: str | None = None
+    pose_strength: float = 1.0
 
     def __post_init__(self) -> None:
         check(**{field.name: getattr(self, field.name) for field in fields(self)})
         check_distinct([name for name in (self.encoder, *self.further, self.held_out) if name])
         check_pairing(self.swapper, self.engine)
+        if self.engine in TRAINED and not self.checkpoint:
+            raise InputError(f"the {self.engine} engine needs --checkpoint: the file from aia train {self.engine}")
 
 
 DEFAULTS = Settings()
@@ -211,6 +252,8 @@ def settings_for(**given: Any) -> Settings:
     """The given settings over the defaults of their engine. None counts as not given."""
     given = {name: value for name, value in given.items() if value is not None}
     base = WAN_DEFAULTS if given.get("engine") == "wan" else DEFAULTS
+    if given.get("engine") in TRAINED:
+        base = replace(base, device=WAN_DEFAULTS.device)
     # Whoever names the encoders gets those alone, and one that is held out no longer judges.
     further = () if "encoder" in given else tuple(name for name in base.further if name != given.get("held_out"))
     return replace(base, **{"further": further, **given})
@@ -248,3 +291,53 @@ class Schedule:
 
     def __post_init__(self) -> None:
         check(**vars(self))
+
+
+VIDEO_SCHEDULE = Schedule(epochs=10, batch=1, learning_rate=1e-4)
+"""For the IVS and the student. The paper gives none."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """The size of an IVS or a student. The defaults are the full scale."""
+
+    backbone: str = "Wan-AI/Wan2.1-T2V-1.3B-Diffusers"
+    crop: int = DEFAULTS.crop
+    length: int = DEFAULTS.window
+    rank: int = 64
+    shift: float = DEFAULTS.shift
+    prompt: str = DEFAULTS.prompt
+
+    def __post_init__(self) -> None:
+        check(**vars(self))
+
+
+@dataclass(frozen=True)
+class IvsSettings:
+    framing: str = DEFAULTS.framing
+    anchors: str = "random"
+
+    def __post_init__(self) -> None:
+        check(**vars(self))
+
+
+@dataclass(frozen=True)
+class StudentSettings:
+    curriculum: int = VIDEO_SCHEDULE.epochs // 2
+    coherence: int = 0
+
+    def __post_init__(self) -> None:
+        check(**vars(self))
+
+
+@dataclass(frozen=True)
+class Course:
+    """How experiments e3, e4 and e7 train their students."""
+
+    design: Design = Design()
+    schedule: Schedule = VIDEO_SCHEDULE
+    photos: int = 2
+    generations: int = 3
+
+    def __post_init__(self) -> None:
+        check(photos=self.photos, generations=self.generations)

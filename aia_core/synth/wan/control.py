@@ -26,11 +26,13 @@ class Control:
         video: (T, H, W, 3) RGB, with T = 4n + 1 and sides that are multiples of 16.
         masks: (T, H, W): 255 where Wan draws, guided by the pose in `video`, and 0 where it keeps `video`.
         reference: (H, W, 3): B's photo on white. It has the video's size, so that no sampler crops or pads it.
+        poses: (T, H, W, 3): every frame's whole pose picture, an anchor's too.
     """
 
     video: Bytes
     masks: Bytes
     reference: Bytes
+    poses: Bytes
 
 
 class Sampler(Protocol):
@@ -60,16 +62,16 @@ def control_for(
 ) -> Control:
     """An anchor is shown whole. In any other frame the pose of its mesh takes the place of the face."""
     video = np.stack([scenes[frame].picture.read() for frame in frames])
-    masks = np.zeros(video.shape[:3], np.uint8)
-    for frame, picture, mask in zip(frames, video, masks, strict=True):
+    masks, poses = np.zeros(video.shape[:3], np.uint8), np.zeros_like(video)
+    for frame, picture, mask, pose in zip(frames, video, masks, poses, strict=True):
         view = scenes[frame].view
+        pose[:] = draw_pose(meshes[frame], scenes[frame].body, view.corner, view.scale, view.size)
         hole = view.hole(track.sightings[frame], track.size)
         if anchor := anchors.get(frame):
             picture[hole] = view.cut(anchor.rgb, (anchor.box.x, anchor.box.y))[hole]
         else:
-            picture[hole] = draw_pose(meshes[frame], scenes[frame].body, view.corner, view.scale, view.size)[hole]
-            mask[hole] = 255
-    return Control(video, masks, _reference(photo, scenes[frames[0]].view.size))
+            picture[hole], mask[hole] = pose[hole], 255
+    return Control(video, masks, _reference(photo, scenes[frames[0]].view.size), poses)
 
 
 def _reference(photo: Portrait, size: tuple[int, int]) -> Bytes:

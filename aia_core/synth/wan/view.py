@@ -1,4 +1,4 @@
-"""What Wan sees of each frame: a steady crop around the head, or all of it."""
+"""What Wan sees of each frame: a steady crop around the head or the face, or all of it."""
 
 import math
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from aia_core.faces.mesh import face_centre
 from aia_core.faces.track import Sighting, Track, runs
 
 _MARGIN = 0.12  # Of the face's height. It holds B's outline too, and lies inside a sighting's box.
-_FACES_TALL = 2.0
+_FACES_TALL = {"head": 2.0, "face": 1.3}
 _STEADINESS = 8.0  # Frames: the width of the Gaussian that the crop follows the head with.
 _KERNEL = 41
 _MULTIPLE = 16
@@ -61,7 +61,7 @@ def views(track: Track, framing: str, short_side: int) -> dict[int, View]:
     return {
         frame: View(square, (short_side, short_side))
         for run in runs(track.sightings, track.shots)
-        for frame, square in zip(run, _following([track.sightings[f] for f in run], track.size), strict=True)
+        for frame, square in zip(run, _following([track.sightings[f] for f in run], track.size, framing), strict=True)
     }
 
 
@@ -71,9 +71,11 @@ def _extent(seen: Sighting) -> Floats:
     return np.stack([points.min(0) - _MARGIN * seen.size, points.max(0) + _MARGIN * seen.size])
 
 
-def _following(sightings: list[Sighting], frame_size: tuple[int, int]) -> Iterator[Square]:
+def _following(sightings: list[Sighting], frame_size: tuple[int, int], framing: str) -> Iterator[Square]:
     centres = _smoothed(np.array([face_centre(seen.mesh) for seen in sightings], np.float64))
-    usual = _smoothed(np.array([[min(_FACES_TALL * seen.size, *frame_size)] for seen in sightings], np.float64))
+    usual = _smoothed(
+        np.array([[min(_FACES_TALL[framing] * seen.size, *frame_size)] for seen in sightings], np.float64)
+    )
     # The crop lags a sudden move, so around one it opens up until the face is still inside.
     extents = np.array([_extent(seen).clip(0, frame_size) for seen in sightings])
     needed = (2 * np.abs(extents - centres[:, None]).max((1, 2))).clip(0, max(frame_size))

@@ -90,7 +90,6 @@ def diffusers_sampler(settings: Settings, device: str) -> DiffusersSampler:
 @functools.lru_cache(maxsize=1)
 def _loaded(folder: Path, device: str, shift: float, prompt: str, negative: str) -> tuple[Any, Any, Any]:
     """The pipeline on its device, and the two prompts' embeddings."""
-    import accelerate
     from diffusers import WanVACEPipeline
 
     half = torch.float32 if device == "cpu" else torch.bfloat16
@@ -102,9 +101,16 @@ def _loaded(folder: Path, device: str, shift: float, prompt: str, negative: str)
     name = "flow_shift" if "flow_shift" in scheduler.config else "shift"
     pipeline.scheduler = type(scheduler).from_config(scheduler.config, **{name: shift})
     pipeline.set_progress_bar_config(disable=None, leave=False)
-    # The text encoder is 11 GB and is needed once: it goes through the device a layer at a time, and is then dropped.
+    embedded = embedded_prompts(pipeline, prompt, negative, device)
+    return pipeline.to(device), *embedded
+
+
+def embedded_prompts(pipeline: Any, prompt: str, negative: str, device: str) -> tuple[Any, Any]:
+    """The text encoder is 11 GB and is needed once: it goes through the device a layer at a time, and is dropped."""
+    import accelerate
+
     accelerate.cpu_offload(pipeline.text_encoder, torch.device(device))
     with torch.no_grad():
         embedded = pipeline.encode_prompt(prompt, negative, max_sequence_length=_TOKENS, device=torch.device(device))
     pipeline.text_encoder = None
-    return pipeline.to(device), *embedded
+    return embedded
