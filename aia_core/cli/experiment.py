@@ -1,12 +1,32 @@
 """`aia experiment` and `aia study`."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from aia_core.cli.console import AddParser, bars
+from aia_core.cli.fields import add_fields, fields_of
 from aia_core.cli.options import add_consent, add_settings, consent_of, settings_of
+from aia_core.settings import (
+    HELP_COURSE,
+    HELP_DESIGN,
+    HELP_TRAINING,
+    VIDEO_SCHEDULE,
+    Course,
+    Design,
+    Schedule,
+    Settings,
+)
 
-_NAMES = {"e1": "drift against gap", "e2": "placement", "e5": "cost", "e6": "texture"}
+_NAMES = {
+    "e1": "drift against gap",
+    "e2": "placement",
+    "e3": "students of stock and AIA pairs",
+    "e4": "re-weighting",
+    "e5": "cost",
+    "e6": "texture",
+    "e7": "generations of students",
+}
 
 
 def register(add: AddParser) -> None:
@@ -19,6 +39,12 @@ def register(add: AddParser) -> None:
     command.add_argument("--skip", nargs="+", default=[], metavar="STEM", help="files to leave out, without suffix")
     add_consent(command)
     add_settings(command)
+    about = "They also take --backbone, --crop, --shift, --prompt, --steps, --seed and --device from the settings."
+    students = command.add_argument_group("the students of e3, e4 and e7", about)
+    words = "keeps their data sets and training runs, and resumes them (default: beside the output, as DIR-work)"
+    students.add_argument("--work", type=Path, metavar="DIR", help=words)
+    for defaults, helps in ((Design(), HELP_DESIGN), (VIDEO_SCHEDULE, HELP_TRAINING), (Course(), HELP_COURSE)):
+        add_fields(students, defaults, {name: text for name, text in helps.items() if not hasattr(Settings, name)})
     command.set_defaults(run=run)
 
     command = add("study", help="score the answers to experiment e6's page")
@@ -29,14 +55,29 @@ def register(add: AddParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     settings, consents = settings_of(options), (consent_of(options, "clip"), consent_of(options, "face"))
+    given = vars(options) | vars(settings) | {"backbone": settings.backbone or Design.backbone}
+    design, schedule = (fields_of(argparse.Namespace(**given), kind) for kind in (Design, Schedule))
+    course = Course(
+        design, replace(schedule, device=options.device or Schedule.device), options.photos, options.generations
+    )
 
     from tqdm import tqdm
 
     from aia_core.experiments import run as experiments
+    from aia_core.experiments.material import Material
 
-    material = experiments.Material(options.footage, *consents, options.frames, options.skip)
+    material = Material(options.footage, *consents, options.frames, options.skip)
     with bars() as progress:
-        experiments.run(options.names, material, options.output, settings, progress=progress, say=tqdm.write)
+        experiments.run(
+            options.names,
+            material,
+            options.output,
+            settings,
+            course=course,
+            work=options.work,
+            progress=progress,
+            say=tqdm.write,
+        )
     return 0
 
 

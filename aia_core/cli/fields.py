@@ -8,10 +8,10 @@ from typing import Any
 from aia_core.settings import CHOICES
 
 
-def add_fields(command: argparse.ArgumentParser, defaults: object, helps: Mapping[str, str]) -> None:
+def add_fields(command: "argparse._ActionsContainer", defaults: object, helps: Mapping[str, str]) -> None:
     for name, words in helps.items():
         default, flag = getattr(defaults, name), f"--{name.replace('_', '-')}"
-        words = f"{words} Default: {default}."
+        words = f"{words} Default: {str(default).rstrip('.')}."
         command.add_argument(flag, type=type(default), default=default, choices=CHOICES.get(name), help=words)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from aia_core.experiments.cases import MODES, Case
 from aia_core.experiments.findings import Findings, curves, panels
 from aia_core.experiments.judge import Judge
+from aia_core.experiments.measures import OCCLUDED
 from aia_core.experiments.statistics import Interval, Row, by_clip, clips, interval, paired, verdict, where
 from aia_core.faces.view import POSES, covered, stratum, turn
 from aia_core.factory.card import markdown
@@ -15,7 +16,6 @@ from aia_core.factory.card import markdown
 _HYPOTHESIS = (
     "Identity error grows with the gap to the nearest anchor, and most steeply in profile and under occlusion."
 )
-_COVERED = 0.15  # The share of a face that must be hidden for its frame to count as occluded.
 _LEAST_GAPS = 4  # A clip gives a stratum a slope only if it has this many different gaps in it.
 _LENGTHS = {"whole": "whole clips", "third": "clips a third as long"}
 _STRATA: dict[str, dict[str, object]] = {
@@ -40,7 +40,7 @@ def measure(case: Case, judge: Judge) -> Iterator[Row]:
                     "frame": frame,
                     "gap": gap,
                     "pose": stratum(turn(seen)),
-                    "occluded": covered(seen) > _COVERED,
+                    "occluded": covered(seen) > OCCLUDED,
                     "error": float(error),
                     "loop_error": 1 - mint.scores["identity"][frame].value,
                 }

@@ -21,11 +21,11 @@ class Findings:
     figure: Figure
 
 
-def panels() -> tuple[Figure, dict[str, Axes]]:
-    """A panel for each mode."""
+def panels(titles: Sequence[str] = MODES) -> tuple[Figure, dict[str, Axes]]:
+    """A panel for each title."""
     figure = Figure((9, 3.4), 90, layout="constrained")
     figure.supxlabel("Means over clips, with 95% confidence intervals", size=8, color="0.4")
-    axes = {mode: figure.add_subplot(1, len(MODES), place, title=mode) for place, mode in enumerate(MODES, 1)}
+    axes = {title: figure.add_subplot(1, len(titles), place, title=title) for place, title in enumerate(titles, 1)}
     for panel in axes.values():
         panel.grid(alpha=0.25)
     return figure, axes

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import stats
 
 Row = dict[str, Any]
-"""One measurement. It has `clip` and `mode`."""
+"""One measurement. It has `clip`, and `mode` unless it is of a student."""
 
 ByClip = Mapping[str, float]
 

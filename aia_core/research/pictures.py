@@ -9,11 +9,10 @@ from aia_core.arrays import Floats
 from aia_core.errors import InputError
 from aia_core.fetch import digest
 from aia_core.head.sitter import Sitter
+from aia_core.media import PHOTO_SUFFIXES
 from aia_core.media.photo import read_photo
 from aia_core.progress import Progress, counted, silent
 from aia_core.provenance.consent import Consent, Statement
-
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +31,7 @@ class Picture:
 def files_in(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
-    return sorted(file for file in folder.iterdir() if file.suffix.lower() in _SUFFIXES)
+    return sorted(file for file in folder.iterdir() if file.suffix.lower() in PHOTO_SUFFIXES)
 
 
 def pictures_in(

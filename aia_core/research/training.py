@@ -6,7 +6,7 @@ An example and its noise depend only on the seed and its place in the run, so a 
 import json
 import math
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -23,6 +23,9 @@ from aia_core.progress import Progress, counted
 from aia_core.settings import Schedule
 
 Batch = Mapping[str, Any]
+Order = Callable[[int, int, np.random.Generator], Sequence[int]]
+"""Given the number of examples and the epoch, which of them to take, as many times in all."""
+
 RECORD = "run.json"
 _MAY_CHANGE = ("epochs", "save_every", "workers", "device")  # None of them alters a step that was already taken.
 
@@ -52,11 +55,16 @@ class Stream(Dataset[Batch]):
 
     examples: Examples
     seed: int
+    order: Order
 
     def __getitem__(self, place: int) -> Batch:
         epoch, within = divmod(place, len(self.examples))
-        order = np.random.default_rng([self.seed, epoch]).permutation(len(self.examples))
+        order = self.order(len(self.examples), epoch, np.random.default_rng([self.seed, epoch]))
         return self.examples.example(int(order[within]), np.random.default_rng([self.seed, epoch, within]))
+
+
+def shuffled(count: int, epoch: int, random: np.random.Generator) -> Sequence[int]:
+    return random.permutation(count).tolist()
 
 
 def check_run(folder: Path) -> None:
@@ -74,6 +82,7 @@ def train(
     about: Mapping[str, Any],
     progress: Progress,
     say: Callable[[str], object],
+    order: Order = shuffled,
 ) -> None:
     """Train into `folder`, from where an earlier run in it stopped. `about` is whatever else must not have changed."""
     on_gpu = schedule.device != "cpu" and torch.cuda.is_available()
@@ -104,7 +113,7 @@ def train(
     first = done * per_step + accelerator.process_index
     places = range(first, last * per_step, accelerator.num_processes)
     batches = iter(
-        DataLoader(Stream(examples, schedule.seed), schedule.batch, sampler=places, num_workers=schedule.workers)
+        DataLoader(Stream(examples, schedule.seed, order), schedule.batch, sampler=places, num_workers=schedule.workers)
     )
     losses = []
     for step in counted(range(done + 1, last + 1), "Training", last - done, progress):

@@ -12,6 +12,7 @@ from aia_core.errors import RefusedError
 from aia_core.experiments import run
 from aia_core.experiments.cases import ACROSS, SELF
 from aia_core.experiments.dino import Dino
+from aia_core.experiments.material import Material
 from aia_core.experiments.study import CONTROL, KEY
 from aia_core.output.verify import verify
 from aia_core.provenance.consent import Statement
@@ -26,7 +27,7 @@ def material(tmp_path_factory, sample_face, consent):
     write_video(folder / "clips" / "=turn.mp4", [scaled(frame, 160) for frame in sample_frames()[:18:2]])
     write_video(folder / "clips" / "empty.mp4", [backdrop(64, 64)])
     shutil.copy(sample_face, folder / "faces")
-    return run.Material(folder, consent, consent)
+    return Material(folder, consent, consent)
 
 
 @pytest.fixture(scope="module")

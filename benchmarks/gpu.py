@@ -1,0 +1,106 @@
+"""Time and peak memory at Wan2.1-1.3B's size, with random weights: training steps, an IVS pass and a VACE pass.
+
+    python -m benchmarks.gpu                 # On a GPU. It writes 25 GB to the temporary folder.
+    python -m benchmarks.gpu --size tiny     # Anywhere, to see that it works.
+
+It runs the product's own training loop and samplers on noise. Only the text encoder is smaller than the real one.
+"""
+
+import argparse
+import resource
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from aia_core import catalogue
+from aia_core.provenance.consent import Consent, Statement
+from aia_core.research import training
+from aia_core.research.ivs import IvsRun
+from aia_core.research.shots import Shot
+from aia_core.research.student import StudentTask
+from aia_core.research.student_pairs import Segment, StudentPairs
+from aia_core.research.video_task import card_for
+from aia_core.settings import VIDEO_SCHEDULE, Design, IvsSettings, Settings
+from aia_core.spill import Spilled
+from aia_core.synth.ivs.backbone import find_backbone
+from aia_core.synth.ivs.checkpoint import open_checkpoint
+from aia_core.synth.ivs.sampler import IvsSampler
+from aia_core.synth.wan.control import Control, Sampler
+from aia_core.synth.wan.with_diffusers import diffusers_sampler
+from benchmarks.common import row
+from tests.wan import tiny
+
+SIZES = {
+    "full": ({"num_attention_heads": 12, "ffn_dim": 8960, "num_layers": 30, "text_dim": 4096}, {}, Design()),
+    "tiny": (tiny.TRANSFORMER, tiny.VAE, Design(crop=32, length=9, rank=2)),
+}
+STEPS = 8
+
+
+def measured(name: str, device: str, work: Callable[[Callable[..., None]], object]) -> None:
+    """`work` ticks at the start and after each unit. The first unit is a warm-up."""
+    ticks, on_gpu = [], device != "cpu"
+
+    def tick(*_: object) -> None:
+        if on_gpu:
+            torch.cuda.synchronize()
+        ticks.append(time.perf_counter())
+
+    if on_gpu:
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
+    held = torch.cuda.memory_allocated() if on_gpu else 0  # What earlier rows have left loaded.
+    work(tick)
+    peak = torch.cuda.max_memory_allocated() - held if on_gpu else resource.getrusage(0).ru_maxrss * 1024
+    row(name, float(np.median(np.diff(ticks)[1:])), peak / 1e9)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--size", choices=SIZES, default="full")
+    (transformer, vae, design), device = SIZES[parser.parse_args().size], catalogue.usable("auto")
+    noise = np.random.default_rng(0).integers(256, size=(design.length, 2, 3, design.crop, design.crop), dtype=np.uint8)
+    frames, schedule = [Spilled(frame) for frame in noise], replace(VIDEO_SCHEDULE, epochs=STEPS, device=device)
+    video = np.ascontiguousarray(noise[:, 0].transpose(0, 2, 3, 1))
+    masks = np.pad(np.full_like(video[2:, ..., 0], 255), ((1, 1), (0, 0), (0, 0)))
+    control, settings = Control(video, masks, video[0], video), Settings()
+
+    def passes(sampler: Sampler, tick: Callable[[], None]) -> None:
+        tick()
+        for seed in range(2):
+            sampler.sample(control, seed)
+            tick()
+
+    print(f"{torch.cuda.get_device_name() if device != 'cpu' else 'CPU'}, {design.length} frames of {design.crop}²")
+    row("Work", "Seconds", "Peak GB" if device != "cpu" else "The process's peak GB so far")
+    with tempfile.TemporaryDirectory(prefix="aia-") as scratch:
+        folder = Path(scratch)
+        design = replace(design, backbone=str(tiny.write_pipeline(folder / "wan", transformer, vae, vace=False)))
+        backbone, shot = find_backbone(design.backbone), Shot(frames, Consent(Statement("synthetic"), ""))
+        pairs = StudentPairs([Segment(frames, frames[0], np.zeros((2, 1)), True, 0.0, [])], design.length)
+
+        def ivs(tick: Callable[..., None]) -> None:
+            IvsRun(folder / "ivs", design, IvsSettings(), schedule, tick, str).on_shots([shot])
+
+        def student(tick: Callable[..., None]) -> None:
+            task = StudentTask(card_for("student", design, settings.encoder, backbone, []), backbone, schedule.seed)
+            halved, none = replace(schedule, epochs=STEPS // 2), replace(pairs, segments=[])
+            training.train(task, pairs, none, folder / "student", halved, {}, tick, str)
+
+        # The median step has the full length, and is not the one that saves.
+        measured("An IVS training step", device, ivs)
+        measured("A student's training step", device, student)
+        trained = IvsSampler(open_checkpoint(folder / "ivs" / "ivs.safetensors", "ivs"), settings, device)
+        measured(f"An IVS pass of {settings.steps} steps", device, lambda tick: passes(trained, tick))
+        settings = replace(settings, wan_model=str(tiny.write_pipeline(folder / "vace", transformer, vae)))
+        vace = diffusers_sampler(settings, device)
+        measured(f"A VACE pass of {settings.steps} guided steps", device, lambda tick: passes(vace, tick))
+
+
+if __name__ == "__main__":
+    main()
