@@ -12,9 +12,10 @@ from pathlib import Path
 from aia_core.errors import InputError
 from aia_core.factory.manifest import Row, Take, located
 from aia_core.factory.store import Store, read_json, write_json
-from aia_core.fetch import sha256_of
+from aia_core.fetch import digest
 from aia_core.media.sources import source_at
-from aia_core.settings import Settings
+from aia_core.progress import silent
+from aia_core.settings import TRAINED, Settings
 
 # Format 1 names a pair by these. A setting that a later release adds must not rename the pairs of an older batch.
 _NAMING = (
@@ -23,6 +24,7 @@ _NAMING = (
     "seed",
 )
 _NAMING_WAN = ("wan_model", "framing", "crop", "longest_pass", "steps", "cfg", "shift", "prompt", "negative")
+_NAMING_TRAINED = ("longest_pass", "steps", "shift", "pose_strength")
 
 
 def key(*parts: object) -> str:
@@ -49,7 +51,9 @@ class Keys:
         return key(self._sha256(take.clip), take.start, take.frames, self._subject(take))
 
     def pair(self, row: Row) -> str:
-        return key(self.take(row.take), [self._sha256(face) for face in row.faces], _settings_key(row.settings))
+        settings, faces = row.settings, [self._sha256(face) for face in row.faces]
+        weights = [digest(Path(str(settings.checkpoint)).expanduser())] if settings.engine in TRAINED else []
+        return key(self.take(row.take), faces, _settings_key(settings), *weights)
 
     def people(self, row: Row) -> list[str]:
         a, b = person_keys(self._sha256(row.take.clip), self._subject(row.take), list(map(self._sha256, row.faces)))
@@ -66,12 +70,13 @@ class Keys:
         source = source_at(path)
         files = sorted(path.iterdir()) if path.is_dir() else [path]
         stamp = key([(str(file), (found := os.stat(file)).st_size, found.st_mtime_ns) for file in files])
-        self._used[stamp] = self._known.get(stamp) or (source.sha256() if path.is_dir() else sha256_of(path))
+        self._used[stamp] = self._known.get(stamp) or (source.sha256(silent))
         return self._used[stamp]
 
 
 @functools.lru_cache(maxsize=256)
 def _settings_key(settings: Settings) -> str:
     values = asdict(settings)
-    named = (values[name] for name in (*_NAMING, *(_NAMING_WAN if settings.engine == "wan" else ())))
+    own = {"wan": _NAMING_WAN, **dict.fromkeys(TRAINED, _NAMING_TRAINED)}.get(settings.engine, ())
+    named = (values[name] for name in (*_NAMING, *own))
     return key(*(float(value) if isinstance(value, int) else value for value in named))  # A workflow writes 40.0 as 40.

@@ -1,12 +1,17 @@
 import datetime
 import json
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from aia_core.cli.main import main
 from aia_core.errors import AIAError, InputError
-from aia_core.factory import cells
+from aia_core.factory import batch, cells
+from aia_core.factory.keys import Keys
 from aia_core.factory.manifest import read_manifest, row_of
+from aia_core.factory.store import Store
 from aia_core.factory.workflow import workflow_settings
 from aia_core.settings import DEFAULTS, settings_for
 
@@ -78,6 +83,28 @@ def test_a_workflow_gives_its_settings(tmp_path):
     assert settings_for(**tuned(tmp_path)) == DEFAULTS
     changed = tuned(tmp_path, AIALoop={"budget": 5}, IdentityScore={"tau": 0.9}, SaveMint={"label": True})
     assert settings_for(**changed) == settings_for(budget=5, tau=0.9, label=True)
+
+
+def test_a_workflow_s_finder_masks_and_other_encoders_reach_the_batch(tmp_path, monkeypatch):
+    pose, score = {"finder": "scrfd", "parsing": True}, {"further": "sface", "held_out": "arcface"}
+    tuned(tmp_path, PoseExtract=pose, IdentityScore=score)
+    ran = []
+    monkeypatch.setattr(batch, "run", lambda *job, **_: ran.append(job[2]) or batch.Summary(Counter(), Counter()))
+    assert main(["batch", "rows.csv", "-o", "set", "--workflow", str(tmp_path / "tuned.json"), "--seed", "3"]) == 0
+    assert ran == [settings_for(finder="scrfd", masks=("parsing",), further=("sface",), held_out="arcface", seed=3)]
+    with pytest.raises(InputError, match="cut_from_matte can suit only one clip"):
+        tuned(tmp_path, PoseExtract={"cut_from_matte": ["99", 0]})
+
+
+def test_a_pair_is_named_by_its_checkpoint_s_content(tmp_path):
+    for name, content in {"a.mp4": "clip", "b.png": "face", "one": "first", "copy": "first", "two": "second"}.items():
+        (tmp_path / name).write_text(content)
+    (row,), keys = rows(tmp_path, "clip,face,consent\na.mp4,b.png,self"), Keys(tmp_path, Store(tmp_path / "set"))
+    one, copy, two = (
+        keys.pair(replace(row, settings=settings_for(engine="ivs", checkpoint=str(tmp_path / name))))
+        for name in ("one", "copy", "two")
+    )
+    assert one == copy != two
 
 
 def test_a_workflow_that_a_batch_would_not_repeat_is_refused(tmp_path):
