@@ -90,7 +90,7 @@ def test_a_gpu_model_asks_the_host_for_room_and_gives_it_back(models, monkeypatc
 def test_an_embedded_mint_imports_none_of_the_optional_libraries(sample_clip, sample_face, tmp_path):
     script = (
         "import sys; from aia_core.cli.main import main; assert main(sys.argv[1:]) == 0;"
-        "assert not {'onnx', 'onnxruntime', 'diffusers', 'transformers'} & sys.modules.keys()"
+        "assert not {'onnx', 'onnxruntime', 'diffusers', 'transformers', 'safetensors', 'peft'} & sys.modules.keys()"
     )
     mint = ["mint", sample_clip, sample_face, "-o", tmp_path / "mint", "--consent", "synthetic", "--frames", "3"]
     subprocess.run([sys.executable, "-c", script, *mint], check=True)
