@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := $(if $(filter Windows_NT,$(OS)),.venv/Scripts,.venv/bin)
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/.installed
 	$(BIN)/aia demo
@@ -14,6 +14,14 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p aia_core -p nodes
 	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(if $(FOOTAGE),,$(error name a folder with clips/ and faces/ of generated people: make bench FOOTAGE=DIR))
+	$(BIN)/python benchmarks/speed.py --footage "$(FOOTAGE)"
+	$(BIN)/python benchmarks/commands.py --footage "$(FOOTAGE)"
+	$(BIN)/python benchmarks/device.py --footage "$(FOOTAGE)"
+	$(BIN)/python -m benchmarks.each_node --footage "$(FOOTAGE)"
+	$(BIN)/python -m benchmarks.graph
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
