@@ -1,6 +1,7 @@
 """What a turn of the loop does to a mint: vet an anchor, replay the recipe on its span, and keep the better version."""
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -39,7 +40,7 @@ def tried(
         worst = _worst_made(after, span) if isinstance(mint.synthesizer, Framewise) else []
         after = _judged(after.synthesized(worst, progress), worst, progress)
         if not worst or after.scores["identity"][worst[0]].margin >= _standing(mint, span)[0][0]:
-            after = _regenerated(after, span, progress, done=worst)
+            after = _regenerated(after, frames, span, progress, done=worst)
         outcome = "reverted" if _standing(after, span) < _standing(mint, span) else "installed"
         history = (*mint.history, *(_turn(mint, after, frame, channel, span, outcome) for frame in frames))
         mint = replace(after if outcome == "installed" else mint, history=history, cost=after.cost)
@@ -52,7 +53,7 @@ def installed(
     """With anchors at the `wanted` frames, whatever they score, and each of their spans regenerated once."""
     for gap, frames in _by_gap(mint, segment, wanted, policy).items():
         after, span = _bounded(mint, _anchored(mint, frames, progress), frames, gap, policy)
-        after = _regenerated(after, span, progress)
+        after = _regenerated(after, frames, span, progress)
         turns = (_turn(mint, after, frame, "identity", span, outcome) for frame in frames)
         mint = replace(after, history=(*mint.history, *turns))
     return mint
@@ -106,9 +107,10 @@ def _judged(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:
     return mint.finished(frames, mint.recipe.finishers, progress).scored(frames, referees, progress)
 
 
-def _regenerated(mint: Mint, span: Segment, progress: Progress, done: Sequence[int] = ()) -> Mint:
-    """The recipe, replayed inside a span. Every other frame is held fixed."""
-    frames = [frame for frame in _inside(span) if frame not in mint.anchors and frame not in done]
+def _regenerated(mint: Mint, new: list[int], span: Segment, progress: Progress, done: Sequence[int] = ()) -> Mint:
+    """The recipe, replayed on what the `new` anchors reach inside a span. Every other frame is held fixed."""
+    reached = (f for f in _inside(span) if any(abs(f - at) < (mint.anchors[at].reach or math.inf) for at in new))
+    frames = [frame for frame in reached if frame not in mint.anchors and frame not in done]
     mint = _judged(mint.synthesized(frames, progress), frames, progress)
     return mint.scored(_inside(span), [referee for referee in mint.recipe.referees.values() if referee.reach], progress)
 

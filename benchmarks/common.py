@@ -1,6 +1,10 @@
 """What the benchmarks share: their command line, the footage, and table rows."""
 
 import argparse
+import os
+import subprocess
+import sys
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,6 +40,23 @@ class Footage:
             clip = gate.load_clip(self.clip(name), CONSENT, frames=frames)
             self._tracks[name, frames] = steps.track(clip, catalogue.tracker("dlib", "cpu"))
         return self._tracks[name, frames]
+
+
+@dataclass(frozen=True)
+class Process:
+    seconds: float
+    megabytes: int
+
+
+def aia(*arguments: object) -> Process:
+    """Run a command to its end, which must be a success."""
+    command = [sys.executable, "-m", "aia_core", *map(str, arguments)]
+    began = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        said = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, said
+    return Process(time.perf_counter() - began, usage.ru_maxrss // 1024)
 
 
 def run(description: str | None, parts: Mapping[str, Callable[[Footage], None]]) -> None:

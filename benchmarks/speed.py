@@ -1,74 +1,147 @@
-"""`aia mint` as a whole process, against dlib merely embedding the same frames.
+"""`aia mint` as a whole process, against each of its aims. Memory is read as on Linux.
 
-python benchmarks/speed.py --footage DIR [length] [mint] [help]
+python benchmarks/speed.py --footage DIR [mint] [literal] [length] [sizes]
 """
 
-import itertools
 import json
-import resource
-import subprocess
-import sys
 import tempfile
 import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import dlib
-from common import Footage, row, run
+import inputs
+import numpy as np
+from common import CONSENT, Footage, Process, aia, row, run
 from encoder import real_chips
-from PIL import Image
 
-from aia_core import assets
+from aia_core import assets, catalogue, gate, pipeline, steps
+from aia_core.arrays import Bytes, Floats
+from aia_core.faces.patch import Patch
+from aia_core.faces.track import Track
 from aia_core.fetch import fetch
 from aia_core.media.clip import open_clip
+from aia_core.media.writer import writing
+from aia_core.output.certificate import Certificate
+from aia_core.output.pair import black_frame
+from aia_core.output.save import save
+from aia_core.referees.dlib_resnet import DlibEncoder
+from aia_core.settings import DEFAULTS, Settings
 
 PAIRS = (
-    ("man_glasses_expressive_talking", "man_afro_smiling"),
-    ("woman_smiling_backlit", "woman_red_long_hair"),
     ("man_singing_guitar", "man_brown_hair_stubble"),
-    ("man_studio_push_in_1080p", "man_brown_hair_stubble"),
+    ("man_singing_guitar", "man_short_fair_hair_beard"),
+    ("two_people_side_by_side_composite", "woman_grey_long_hair"),
+    ("man_studio_push_in_1080p", "man_elderly_white_hair_smiling"),
+    ("man_glasses_expressive_talking", "man_afro_smiling"),
 )
+_REPEATS = 3
 
 
-def seconds(*arguments: object) -> float:
-    began = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "aia_core", *map(str, arguments)], check=True, capture_output=True)
-    return time.perf_counter() - began
+def minted(clip: Path, face: Path, *options: object) -> tuple[Process, Certificate]:
+    with tempfile.TemporaryDirectory() as folder:
+        process = aia("mint", clip, face, "-o", folder, "--consent", "synthetic", *options)
+        return process, json.loads(Path(folder, "certificate.json").read_text(encoding="utf-8"))
 
 
 def mint(footage: Footage) -> None:
+    """Against dlib merely embedding the same frames. The two take turns, and each figure is a median."""
     network = dlib.face_recognition_model_v1(str(fetch(assets.DLIB_RESNET)))
-    row("clip", "frames", "verdict", "aia mint, s", "of which tracking", "dlib, s", "ratio")
+    row("clip", "face", "frames", "aia mint, s", "dlib, s", "ratio")
     for clip, face in PAIRS:
-        with tempfile.TemporaryDirectory() as folder:
-            ours = seconds("mint", footage.clip(clip), footage.face(face), "-o", folder, "--consent", "synthetic")
-            found = json.loads(Path(folder, "certificate.json").read_text(encoding="utf-8"))
-        chips = real_chips(footage, clip)
-        began = time.perf_counter()
-        network.compute_face_descriptor(chips)
-        theirs = time.perf_counter() - began
-        times = (f"{value:.1f}" for value in (ours, found["cost"]["seconds"]["track"], theirs, ours / theirs))
-        row(clip, found["frames"], found["verdict"], *times)
+        chips, times = real_chips(footage, clip), []
+        for _ in range(_REPEATS):
+            process, certificate = minted(footage.clip(clip), footage.face(face))
+            began = time.perf_counter()
+            network.compute_face_descriptor(chips)
+            times.append((process.seconds, time.perf_counter() - began))
+        ours, theirs = np.median(times, axis=0)
+        row(clip, face, certificate["frames"], f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}")
+
+
+class _ThroughDlib(DlibEncoder):
+    network = None
+
+    def describe(self, chips: Sequence[Bytes]) -> Floats:
+        type(self).network = self.network or dlib.face_recognition_model_v1(str(fetch(assets.DLIB_RESNET)))
+        return np.array([self.network.compute_face_descriptor(chip) for chip in chips], np.float32)
+
+
+@dataclass(frozen=True)
+class _Whole:
+    """The warp engine, without its offer to make one frame on trial."""
+
+    name: str = "warp"
+    models: tuple[assets.Asset, ...] = ()
+
+    def synthesize(self, track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> Iterator[Patch]:
+        return catalogue.synthesizer("warp").synthesize(track, anchors, frames)
+
+
+def literal(footage: Footage) -> None:
+    """Against Algorithm 1 with full re-synthesis and dlib's own network, at a τ that every segment just fails."""
+    clip, face = footage.clip(PAIRS[0][0]), footage.face(PAIRS[0][1])
+    draft = minted(clip, face, "--budget", 2)[1]
+    tau = round(max(min(draft["identity"]["scores"][a : b + 1]) for a, b in draft["segments"]) + 0.004, 3)
+    process, ours = minted(clip, face, "--tau", tau)
+
+    began, settings = time.perf_counter(), Settings(tau=tau, regenerate="full")
+    tracked = steps.track(gate.load_clip(clip, CONSENT), catalogue.tracker("dlib", "cpu"))
+    tracked = replace(tracked, track=replace(tracked.track, encoder=_ThroughDlib()))
+    engines = pipeline.Engines(catalogue.swapper("mesh"), _Whole())
+    with tempfile.TemporaryDirectory() as folder:
+        theirs = save(
+            pipeline.make(tracked, gate.load_identity([face], CONSENT), settings, engines=engines), Path(folder)
+        )
+    seconds = time.perf_counter() - began
+
+    row(f"τ = {tau}", "seconds", "anchors spent", "frames synthesized", "lowest identity")
+    for name, taken, found in (("aia mint", process.seconds, ours), ("literal", seconds, theirs)):
+        spent = f"{sum(bool(t['span']) for t in found['history'])} of {len(found['segments']) * (DEFAULTS.budget - 2)}"
+        row(name, f"{taken:.1f}", spent, found["cost"]["frames_synthesized"], found["identity"]["min"])
+    row("ratio", f"{seconds / process.seconds:.1f}")
 
 
 def length(footage: Footage) -> None:
-    """One clip played forward and back, at two lengths, with the loop held to its end anchors. Linux only."""
-    frames = list(open_clip(footage.clip(PAIRS[0][0])).frames())
-    row("frames", "seconds", "peak memory, MB")
-    for count in (90, 900):
+    row("1080p frames", "seconds", "peak memory, MB")
+    for count in (300, 3000):
         with tempfile.TemporaryDirectory() as folder:
-            for number, rgb in zip(range(count), itertools.cycle(frames + frames[-2:0:-1])):
-                Image.fromarray(rgb).save(Path(folder, f"{number}.bmp"))
-            options = "-o", Path(folder, "mint"), "--consent", "synthetic", "--budget", 2
-            taken = seconds("mint", folder, footage.face(PAIRS[0][1]), *options)
-        row(count, f"{taken:.1f}", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)
+            clip = inputs.staged(footage.clip(inputs.CLIP), Path(folder, "clip.mp4"), "1080p", count)
+            process = minted(clip, footage.face(inputs.FACE))[0]
+        row(count, f"{process.seconds:.1f}", process.megabytes)
+
+
+def _coding_seconds(path: Path, folder: Path) -> float:
+    """The decoding and encoding that a mint does, with no face work: four readings, two writings, one reading back."""
+    began, clip = time.perf_counter(), open_clip(path)
+    for pictures in (clip.pictures(), clip.frames(), clip.frames()):
+        for _ in pictures:
+            pass
+    black = black_frame(clip.facts.width, clip.facts.height, rgb=False)
+    with writing(folder / "a.mp4", clip, "mp4") as swap, writing(folder / "b.mp4", clip, "mp4", matte=True) as matte:
+        for picture in clip.pictures():
+            black.pts, black.duration, black.time_base = picture.pts, picture.duration, picture.time_base
+            swap.write(picture, [])
+            matte.write(black, [])
+    for _ in open_clip(folder / "a.mp4").frames():
+        pass
+    return time.perf_counter() - began
+
+
+def sizes(footage: Footage) -> None:
+    """The same face, at the same size, in three sizes of frame."""
+    row("frame", "aia mint, s", "decoding and encoding, s", "the rest, s", "peak memory, MB")
+    for size in inputs.SIZES:
+        with tempfile.TemporaryDirectory() as folder:
+            clip = inputs.staged(footage.clip(inputs.CLIP), Path(folder, "clip.mp4"), size, 90)
+            runs = [
+                (minted(clip, footage.face(inputs.FACE), "--budget", 2)[0], _coding_seconds(clip, Path(folder)))
+                for _ in range(_REPEATS)
+            ]
+        whole, coding = np.median([(process.seconds, seconds) for process, seconds in runs], axis=0)
+        row(size, f"{whole:.1f}", f"{coding:.1f}", f"{whole - coding:.1f}", runs[0][0].megabytes)
 
 
 if __name__ == "__main__":
-    run(
-        __doc__,
-        {
-            "length": length,
-            "mint": mint,
-            "help": lambda _: row("aia --help, s", min(seconds("--help") for _ in range(3))),
-        },
-    )
+    run(__doc__, {part.__name__: part for part in (mint, literal, length, sizes)})

@@ -59,6 +59,35 @@ def test_any_set_of_anchors_carries_the_swap(tracked, identity, anchors):
         assert np.array_equal(patch.rgb[patch.matte == 0], plate(track, patch.frame)[patch.matte == 0])
 
 
+def test_an_anchor_beside_an_object_is_carried_without_a_jump(tracked, identity):
+    mask, (x, y) = np.zeros((350, 350), np.uint8), tracked.track.sightings[4].mesh[168, :2].astype(int)
+    mask[y - 2 : y + 2, x - 50 : x + 50] = 255
+    track = with_masks(tracked.track, [mask], paint=False)
+    anchor = MeshSwapper().swap(track, identity, 4)
+    (again,) = WarpSynthesizer().synthesize(track, {4: anchor}, [4])
+    assert np.abs(again.mesh - anchor.mesh).max() < 0.01
+    assert np.average(np.abs(again.rgb - anchor.rgb.astype(int)).mean(2), weights=anchor.planes.read()[4]) < 0.5
+
+
+def test_a_near_copy_reaches_a_few_frames_and_a_new_look_the_whole_span(minted):
+    reach_of, patch = WarpSynthesizer().reach_of, minted.patches[8]
+    assert reach_of(MeshSwapper().swap(minted.track, minted.identity, 8), patch) < 16
+    assert reach_of(patch.showing(cv2.add(patch.rgb, (10, 10, 10, 0))), patch) > 80
+
+
+def test_a_closed_eyelid_is_not_painted_with_the_photo_s_open_one(tracked, identity):
+    seen, lid = tracked.track.sightings[0], 27
+    shut = seen.mesh.copy()
+    for upper, lower in landmarks.OPENINGS[:2]:
+        shut[list(upper)] += 0.9 * (shut[list(lower)] - shut[list(upper)])
+    opacities = []
+    for mesh in (seen.mesh, shut):
+        patch = MeshSwapper().swap(replace(tracked.track, sightings={0: replace(seen, mesh=mesh)}), identity, 0)
+        x, y = patch.box.local(patch.mesh)[lid, :2].astype(int)
+        opacities.append(patch.planes.read()[4, y, x])
+    assert opacities[0] > 200 and opacities[1] < 50
+
+
 def test_a_mark_painted_on_an_anchor_travels_with_the_skin(minted):
     def cheek(patch):
         return tuple(patch.box.local(patch.mesh)[280, :2].astype(int).tolist())

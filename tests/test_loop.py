@@ -192,6 +192,10 @@ def test_an_anchor_with_a_reach_costs_only_the_frames_within_it():
     assert verdict_of(mint)[0] == "accepted"
 
 
+def test_the_frames_between_two_distant_pins_are_not_made_again():
+    assert closed(Local(), pins=(8, 30)).cost.frames_synthesized == 39 + 10 + 10
+
+
 def test_a_span_whose_worst_frame_gets_worse_is_undone_after_that_one_frame():
     mint = closed(Local(drift=bump(20, 0.6), harmful=frozenset({20})), budget=3)
     assert [turn.outcome for turn in mint.history] == ["reverted"] and mint.cost.frames_synthesized == 39 + 1

@@ -18,6 +18,7 @@ from aia_core.pixels.filters import fill, ramp, resize
 from aia_core.pixels.raster import interpolate, pixel_centres, rasterize, sample
 
 _MASK_SIZE = 384
+_DRAWN = 256  # The side at which a mesh is drawn to see what it hides of itself.
 _EYE, _MOUTH, _RIM = 0.013, 0.014, 0.08  # Feathers, with the atlas's side as 1.
 
 
@@ -78,11 +79,13 @@ def unwrap(
 
 def _unhidden(meshes: Tensor, height: int, width: int, size: int) -> Tensor:
     """(B, 1, size, size): 0 for texels that lie behind another part of the face, as a cheek does behind the nose."""
-    faces = triangles(meshes.device)
-    nearest = rasterize(meshes, faces, height, width)
+    faces, meshes = triangles(meshes.device), meshes * _DRAWN / meshes.new_tensor([width, height, height])
+    nearest = rasterize(meshes, faces, _DRAWN, _DRAWN)
     drawn = interpolate(nearest, meshes, faces, points(meshes.device).expand(len(meshes), -1, -1))
-    found = sample(drawn, laid_out(meshes[..., :2], size), "nearest")
-    error = (found - (pixel_centres(size, size, meshes.device) * 2 / size - 1)).square().sum(1, keepdim=True).sqrt()
+    found = sample(drawn, laid_out(meshes[..., :2], _DRAWN), "nearest")
+    error = (
+        (found - (pixel_centres(_DRAWN, _DRAWN, meshes.device) * 2 / _DRAWN - 1)).square().sum(1, keepdim=True).sqrt()
+    )
     return resize(ramp(resize(error, 48, 48), 0.12, 0.05), size, size)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
+import cv2
 import numpy as np
 
 from aia_core import assets
@@ -14,6 +15,7 @@ from aia_core.faces.litert import Square, brightened, model, sigmoid
 
 _SMALLEST_TILE = 256
 _TILE_LEVELS = 3
+_SEARCHED = 640  # A long side at which the smallest tiles still fill the detector's input.
 
 
 @dataclass(frozen=True)
@@ -88,17 +90,25 @@ class TiledFinder:
     models: tuple[assets.Asset, ...] = (assets.FAR_DETECTOR, assets.NEAR_DETECTOR)
 
     def find(self, rgb: Bytes) -> list[Detection]:
+        factor = max(1, max(rgb.shape[:2]) // _SEARCHED)
+        if min(rgb.shape[:2]) >= factor > 1:  # Once, instead of once for each tile.
+            small = cv2.resize(rgb, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+            found = self._find(small, factor)
+            return [Detection(d.score, d.centre * factor, d.side * factor, d.points * factor) for d in found]
+        return self._find(rgb, 1)
+
+    def _find(self, rgb: Bytes, shrunk: int) -> list[Detection]:
         height, width = rgb.shape[:2]
         found = NEAR(rgb, Square(width / 2, height / 2, 1.3 * max(width, height)), self.threshold)
-        for tile in _tiles(width, height):
+        for tile in _tiles(width, height, _SMALLEST_TILE / shrunk):
             found += FAR(rgb, tile, self.threshold)
         return strongest(found)
 
 
-def _tiles(width: int, height: int) -> Iterator[Square]:
+def _tiles(width: int, height: int, smallest: float) -> Iterator[Square]:
     side = float(max(width, height))
     for level in range(_TILE_LEVELS):
-        if level > 1 and side < _SMALLEST_TILE:
+        if level > 1 and side < smallest:
             return
         for y in _tile_centres(height, side):
             for x in _tile_centres(width, side):

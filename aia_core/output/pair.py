@@ -18,13 +18,13 @@ from aia_core.media.writer import saved_path, writing
 from aia_core.mint import Mint
 from aia_core.pixels.workers import in_parallel
 from aia_core.progress import Progress, counted
-from aia_core.provenance.watermark import marked_face
+from aia_core.provenance.watermark import marked_rgb
 
 
 def write_pair(mint: Mint, folder: Path, format: str, progress: Progress, *, label: bool = False) -> None:
     """Marked, but not yet signed. Frames without a patch pass through, with an empty matte."""
     track = mint.track
-    black = _black(*track.size, rgb=format != "mp4")
+    black = black_frame(*track.size, rgb=format != "mp4")
 
     def overlays(frame: int) -> tuple[list[Overlay], list[Overlay]]:
         patch = mint.patches.get(frame)
@@ -59,8 +59,7 @@ def as_saved(mint: Mint, folder: Path, format: str, progress: Progress) -> Mint:
 
 def face_overlay(track: Track, patch: Patch) -> Overlay:
     """The patch as it may leave the pack: with the watermark."""
-    after = marked_face(patch.rgb, patch.matte, patch.box.local(patch.mesh))
-    return _overlay(track, patch, interleaved(track.sightings[patch.frame].plate.read()), after)
+    return _overlay(track, patch, interleaved(track.sightings[patch.frame].plate.read()), marked_rgb(patch))
 
 
 def _matte_overlay(track: Track, patch: Patch) -> Overlay:
@@ -73,7 +72,7 @@ def _overlay(track: Track, patch: Patch, before: Bytes, after: Bytes) -> Overlay
     return Overlay(columns.start, rows.start, before[in_box], after[in_box])
 
 
-def _black(width: int, height: int, rgb: bool) -> av.VideoFrame:
+def black_frame(width: int, height: int, rgb: bool) -> av.VideoFrame:
     black = av.VideoFrame.from_ndarray(np.zeros((height, width, 3), np.uint8), format="rgb24")
     if not rgb:  # Converted once here, instead of once a frame by the writer.
         black = black.reformat(format="yuv444p" if width % 2 or height % 2 else "yuv420p")

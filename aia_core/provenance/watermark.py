@@ -2,6 +2,7 @@
 
 import functools
 import math
+import weakref
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ from aia_core.faces.patch import Patch
 from aia_core.pixels.convert import from_floats
 from aia_core.pixels.raster import interpolate, lookup, rasterize
 from aia_core.provenance import pattern
+from aia_core.spill import Spilled
 
 _CPU = torch.device("cpu")  # The mesh model runs there, and the pattern is drawn small whatever the face's size.
 _TEXELS = 256
@@ -25,10 +27,19 @@ _NOMINAL_FACE = 180
 _DARK_AND_LIT = (45, 90)  # The face's mean level, in its brightest channel.
 _IN_THE_DARK = (0.2, 1.0, 0.45)
 
+_marked = weakref.WeakKeyDictionary[Spilled, Spilled]()
+
 
 def marked(patch: Patch) -> Patch:
     """The patch with the mark inside its matte, whichever engine or tool made it."""
-    return patch.showing(marked_face(patch.rgb, patch.matte, patch.box.local(patch.mesh)))
+    return patch.showing(marked_rgb(patch))
+
+
+def marked_rgb(patch: Patch) -> Bytes:
+    """Its pixels, (H, W, 3). They are kept with the patch, so that saving again after a pin marks only new frames."""
+    if (known := _marked.get(patch.planes)) is None:
+        known = _marked[patch.planes] = Spilled(marked_face(patch.rgb, patch.matte, patch.box.local(patch.mesh)))
+    return known.read()
 
 
 def marked_face(rgb: Bytes, matte: Bytes, mesh: Floats) -> Bytes:
