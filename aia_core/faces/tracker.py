@@ -66,7 +66,7 @@ class MeshTracker:
         boxes: dict[int, Box] = {}
         for run in runs(person.fits, found.shots):
             meshes.update(zip(run, steadied(np.stack([person.fits[frame].mesh for frame in run])), strict=True))
-            boxes.update(self._boxes({frame: meshes[frame] for frame in run}))
+            boxes.update(counted(self._boxes({frame: meshes[frame] for frame in run}), "Framing", len(run), progress))
         fits = {frame: Fit(mesh, person.fits[frame].confidence) for frame, mesh in meshes.items()}
         sightings = sightings_of(clip.frames(), fits, boxes, self.masks, self.device, progress)
         return Track(
@@ -92,12 +92,13 @@ class MeshTracker:
     def _boxes(self, meshes: Mapping[int, Floats]) -> Iterator[tuple[int, Box]]:
         """Boxes that hold the face with its margin, and the encoder's chip."""
         corners = np.array([[-0.04, -0.04], [1.04, -0.04], [-0.04, 1.04], [1.04, 1.04]])
-        extents = {}
-        for frame, mesh in meshes.items():
+
+        def extent(mesh: Floats) -> Floats:
             margin, square = _MARGIN * face_size(mesh), self.encoder.square(mesh).to_picture(corners)
-            extents[frame] = np.vstack([mesh[:, :2].min(0) - margin, mesh[:, :2].max(0) + margin, square])
-        frames = iter(extents)
-        while group := list(itertools.islice(frames, _SAME_SIZE)):
-            tight = [box_around(extents[frame]) for frame in group]
+            return np.vstack([mesh[:, :2].min(0) - margin, mesh[:, :2].max(0) + margin, square])
+
+        frames = iter(meshes)
+        while group := {frame: extent(meshes[frame]) for frame in itertools.islice(frames, _SAME_SIZE)}:
+            tight = [box_around(points) for points in group.values()]
             size = max(box.width for box in tight), max(box.height for box in tight)
-            yield from ((frame, box_around(extents[frame], size)) for frame in group)
+            yield from ((frame, box_around(points, size)) for frame, points in group.items())

@@ -13,7 +13,7 @@ from cryptography import x509
 from PIL import Image
 
 from aia_core import __version__
-from aia_core.errors import InputError
+from aia_core.errors import InputError, cause_of
 from aia_core.media.writer import NOTICE
 from aia_core.provenance.keys import SigningKey
 
@@ -110,7 +110,7 @@ def _read(kind: str, file: IO[bytes], roots: str | None) -> Credentials | None:
         return None
     except (c2pa.C2paError, UnicodeError) as error:
         file.seek(0)  # A file that is not media at all raises the same errors as one whose manifest is damaged.
-        return Credentials((" ".join(str(error).split()),)) if _MANIFEST_BOX in file.read(_HEAD) else None
+        return Credentials((cause_of(error),)) if _MANIFEST_BOX in file.read(_HEAD) else None
     manifest, state = store.get("manifests", {}).get(store.get("active_manifest"), {}), store.get("validation_state")
     codes = [status["code"] for status in store.get("validation_status", []) if status["code"] != _UNTRUSTED]
     if state not in ("Valid", "Trusted"):

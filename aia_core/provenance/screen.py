@@ -12,7 +12,7 @@ from PIL import Image
 
 from aia_core import assets
 from aia_core.arrays import Bytes, Floats
-from aia_core.errors import MissingAssetError, RefusedError
+from aia_core.errors import MissingAssetError, RefusedError, cause_of
 from aia_core.faces.cuts import with_cuts
 from aia_core.fetch import fetch
 from aia_core.media.clip import Clip
@@ -71,7 +71,7 @@ def score(rgb: Bytes) -> float:
             network.setInput(prepared(rgb))
             return float(network.forward()[0, 1])
         except (MissingAssetError, cv2.error) as error:
-            cause = " ".join(str(error).split())
+            cause = cause_of(error)
             raise MissingAssetError(f"the content screen cannot run, so the job does not either: {cause}") from None
 
 
