@@ -55,7 +55,7 @@ def write_video(path, frames, *, rate=16, times=None, pixels="rgb24", tags=None,
         tracks = [(file.add_stream(name, 48000, layout="mono"), samples) for name, samples in sound]
         for index, rgb in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24" if rgb.itemsize == 1 else "rgb48le")
-            matrix = {1: "itu709", 9: "bt2020"}.get(tags.get("colorspace"), "itu601")
+            matrix = {1: "itu709", 9: 9}.get(tags.get("colorspace"), "itu601")  # PyAV 17 has no name for BT.2020.
             if pixels.startswith("yuv"):
                 frame = frame.reformat(format=pixels, dst_colorspace=matrix, dst_color_range=tags.get("color_range", 1))
             frame.pts, frame.time_base = times[index] if times else index, tick
