@@ -52,7 +52,7 @@ def overlaid_yuv(picture: av.VideoFrame, overlays: Sequence[Overlay]) -> av.Vide
         picture, overlays = av.VideoFrame.from_ndarray(overlaid_rgb(picture, overlays), format="rgb24"), ()
         base = picture.reformat(format=layout, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
     else:
-        base = picture.reformat(format=layout, dst_color_range=picture.color_range)
+        base = picture.reformat(format=layout, src_color_range=picture.color_range, dst_color_range=picture.color_range)
     result = av.VideoFrame(base.width, base.height, layout)
     result.colorspace, result.color_range = BT709 if from_rgb else picture.colorspace, base.color_range
     result.color_primaries = BT709 if from_rgb else picture.color_primaries
