@@ -2,16 +2,22 @@
 
 from typing import TYPE_CHECKING, Any
 
+from comfy import model_management
 from comfy.samplers import KSampler
 from comfy_api.latest import io
 
-from aia_core.settings import HELP_WAN
+from aia_core.errors import InputError
+from aia_core.settings import HELP_WAN, Settings
 
-from . import host, views
+from . import files, host, views
 from .schema import Node, setting, step, tau_input
 
 if TYPE_CHECKING:
     from aia_core.mint import Mint
+
+_NONE = "none"
+_VACE = ("model", "vae", "positive", "negative")
+_CHECKPOINT = "A file from aia train ivs, in models/aia, to sample in the place of VACE. It needs none of VACE's wires."
 
 
 class WanAnchoredSynth(Node):
@@ -19,11 +25,11 @@ class WanAnchoredSynth(Node):
     def define_schema(cls) -> io.Schema:
         return step(
             "WanAnchoredSynth",
-            "Makes the frames between anchors with Wan VACE, from the pose, the scene and the photo.",
-            io.Model.Input("model", tooltip="A Wan VACE model, with any LoRAs and its shift."),
-            io.Vae.Input("vae", tooltip="Wan 2.1's VAE."),
-            io.Conditioning.Input("positive", tooltip=HELP_WAN["prompt"]),
-            io.Conditioning.Input("negative", tooltip=HELP_WAN["negative"]),
+            "Makes the frames between anchors with Wan VACE, or with an IVS that you have trained.",
+            io.Model.Input("model", optional=True, tooltip="A Wan VACE model, with any LoRAs and its shift."),
+            io.Vae.Input("vae", optional=True, tooltip="Wan 2.1's VAE."),
+            io.Conditioning.Input("positive", optional=True, tooltip=HELP_WAN["prompt"]),
+            io.Conditioning.Input("negative", optional=True, tooltip=HELP_WAN["negative"]),
             setting("steps"),
             setting("cfg", step=0.1),
             io.Boolean.Input(
@@ -39,7 +45,21 @@ class WanAnchoredSynth(Node):
             io.Combo.Input(
                 "scheduler", KSampler.SCHEDULERS, default="simple", advanced=True, tooltip="As in KSampler."
             ),
+            io.Combo.Input(
+                "checkpoint",
+                [_NONE, *files.checkpoints()],
+                default=_NONE,
+                optional=True,
+                advanced=True,
+                tooltip=_CHECKPOINT,
+            ),
+            setting("pose_strength", step=0.05, optional=True, advanced=True),
         )
+
+    @classmethod
+    def fingerprint_inputs(cls, checkpoint: str | None = None, **others: Any) -> str:
+        trained = files.checkpoints().get(checkpoint or "")  # A run that goes on rewrites its checkpoint.
+        return str(trained and trained.stat().st_mtime_ns)
 
     @classmethod
     def execute(
@@ -52,6 +72,8 @@ class WanAnchoredSynth(Node):
         framing: str,
         longest_pass: int,
         crop: int,
+        checkpoint: str = _NONE,
+        pose_strength: float = Settings.pose_strength,
         **sampling: Any,
     ) -> io.NodeOutput:
         from aia_core import catalogue, steps
@@ -60,10 +82,23 @@ class WanAnchoredSynth(Node):
 
         from .wan_sampler import HostSampler
 
-        progress, body = host.progress(), catalogue.body(mint.track.device)
-        wan = WanSynthesizer(
-            HostSampler(**sampling), mint.identity, body, framing, crop, longest_pass, mint.recipe.seed
-        )
+        progress, device, seed = host.progress(), mint.track.device, mint.recipe.seed
+        if checkpoint != _NONE:
+            chosen = Settings(
+                checkpoint=str(files.checkpoint(checkpoint)),
+                pose_strength=pose_strength,
+                steps=sampling["steps"],
+                longest_pass=longest_pass,
+                seed=seed,
+                device=device,
+            )
+            wan = catalogue.synthesizer("ivs", mint.identity, chosen)
+            model_management.unload_all_models()  # It runs in diffusers, where the host cannot make room for it.
+        elif missing := [name for name in _VACE if sampling.get(name) is None]:
+            raise InputError(f"{missing[0]} is not connected; connect Wan VACE, or choose an IVS checkpoint")
+        else:
+            sampler = HostSampler(**sampling)
+            wan = WanSynthesizer(sampler, mint.identity, catalogue.body(device), framing, crop, longest_pass, seed)
         if plan:
             mint = steps.plan(mint, Policy(budget, guard, "planned"), tau or None, progress)
         return views.showing(steps.synthesize(mint, wan, progress))
