@@ -2,11 +2,13 @@
 
     python -m benchmarks.gpu                 # On a GPU. It writes 25 GB to the temporary folder.
     python -m benchmarks.gpu --size tiny     # Anywhere, to see that it works.
+    python -m benchmarks.gpu --count         # Anywhere: TFLOPs at full size, counted without weights.
 
 It runs the product's own training loop and samplers on noise. Only the text encoder is smaller than the real one.
 """
 
 import argparse
+import functools
 import resource
 import tempfile
 import time
@@ -16,6 +18,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from diffusers import AutoencoderKLWan, WanTransformer3DModel
+from torch.utils.flop_counter import FlopCounterMode
 
 from aia_core import catalogue
 from aia_core.provenance.consent import Consent, Statement
@@ -29,8 +33,11 @@ from aia_core.settings import VIDEO_SCHEDULE, Design, IvsSettings, Settings
 from aia_core.spill import Spilled
 from aia_core.synth.ivs.backbone import find_backbone
 from aia_core.synth.ivs.checkpoint import open_checkpoint
+from aia_core.synth.ivs.codec import SCALE, WanCodec
+from aia_core.synth.ivs.network import IvsNetwork, Latents, StudentNetwork
 from aia_core.synth.ivs.sampler import IvsSampler
 from aia_core.synth.wan.control import Control, Sampler
+from aia_core.synth.wan.passes import STRIDE
 from aia_core.synth.wan.with_diffusers import diffusers_sampler
 from benchmarks.common import row
 from tests.wan import tiny
@@ -60,10 +67,38 @@ def measured(name: str, device: str, work: Callable[[Callable[..., None]], objec
     row(name, float(np.median(np.diff(ticks)[1:])), peak / 1e9)
 
 
+def count(transformer: dict[str, int], vae: dict[str, object], design: Design) -> None:
+    """For one video of the full length, with the IVS's mean of four anchors."""
+
+    def teraflops(work: Callable[[], object]) -> float:
+        with FlopCounterMode(display=False) as counter:
+            work()
+        return counter.get_total_flops() / 1e12
+
+    side, video = design.crop // SCALE, design.length // STRIDE + 1
+    row("Model", "Trained weights, millions", "TFLOPs forward", "TFLOPs a training step, with the VAE")
+    with torch.device("meta"):
+        codec = WanCodec(AutoencoderKLWan(**vae))
+        encoding = teraflops(lambda: codec.encode(torch.empty(design.length, 3, design.crop, design.crop)))
+        for kind, length, videos in ((IvsNetwork, video + 4, 1), (StudentNetwork, video + 1, 2)):
+            net = kind(WanTransformer3DModel(**transformer), torch.empty(1, 512, transformer["text_dim"]), design.rank)
+            net.wan.enable_gradient_checkpointing()
+            values, levels = torch.empty(16, length, side, side), torch.empty(length)
+            guide = torch.empty(length, STRIDE, 3, design.crop, design.crop) if kind is IvsNetwork else values
+            forward = functools.partial(net, [Latents(values, levels, levels, guide)])
+            step = teraflops(lambda forward=forward: forward()[0].sum().backward()) + videos * encoding
+            trained = sum(weight.numel() for weight in net.parameters() if weight.requires_grad)
+            row(kind.__name__, trained / 1e6, teraflops(forward), step)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--size", choices=SIZES, default="full")
-    (transformer, vae, design), device = SIZES[parser.parse_args().size], catalogue.usable("auto")
+    parser.add_argument("--count", action="store_true")
+    options = parser.parse_args()
+    (transformer, vae, design), device = SIZES[options.size], catalogue.usable("auto")
+    if options.count:
+        return count(transformer, vae, design)
     noise = np.random.default_rng(0).integers(256, size=(design.length, 2, 3, design.crop, design.crop), dtype=np.uint8)
     frames, schedule = [Spilled(frame) for frame in noise], replace(VIDEO_SCHEDULE, epochs=STEPS, device=device)
     video = np.ascontiguousarray(noise[:, 0].transpose(0, 2, 3, 1))

@@ -39,11 +39,12 @@ def register(add: AddParser) -> None:
     command.add_argument("--skip", nargs="+", default=[], metavar="STEM", help="files to leave out, without suffix")
     add_consent(command)
     add_settings(command)
-    about = "They also take --backbone, --crop, --shift, --prompt, --steps, --seed and --device from the settings."
+    about = f"They also take --backbone (by default {Design.backbone}), --crop, --shift, --prompt and --steps."
     students = command.add_argument_group("the students of e3, e4 and e7", about)
     words = "keeps their data sets and training runs, and resumes them (default: beside the output, as DIR-work)"
     students.add_argument("--work", type=Path, metavar="DIR", help=words)
-    for defaults, helps in ((Design(), HELP_DESIGN), (VIDEO_SCHEDULE, HELP_TRAINING), (Course(), HELP_COURSE)):
+    training = HELP_TRAINING | {"epochs": "Each student's passes over its pairs."}
+    for defaults, helps in ((Design(), HELP_DESIGN), (VIDEO_SCHEDULE, training), (Course(), HELP_COURSE)):
         add_fields(students, defaults, {name: text for name, text in helps.items() if not hasattr(Settings, name)})
     command.set_defaults(run=run)
 

@@ -166,7 +166,7 @@ def test_the_pose_has_vaces_dots_and_colours(tracked):
 def test_the_pose_has_the_new_faces_shape(anchored, identity):
     track, wan = anchored.track, WanSynthesizer(Echo(), identity)
     wider = {
-        frame: replace(patch, mesh=(patch.mesh - patch.mesh.mean(0)) * (1.1, 1, 1) + patch.mesh.mean(0))
+        frame: replace(patch, mesh=(patch.mesh - patch.mesh.mean(0)) * (1.1, 1, 1) + patch.mesh.mean(0), offsets=None)
         for frame, patch in anchored.anchors.items()
     }
 

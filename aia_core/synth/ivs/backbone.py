@@ -13,17 +13,16 @@ from torch import Tensor
 
 from aia_core.assets import Asset
 from aia_core.errors import InputError, MissingAssetError
-from aia_core.fetch import digest
 from aia_core.studio.hub import snapshot
 from aia_core.studio.libraries import require
 from aia_core.synth.ivs.codec import Codec, LinearCodec, WanCodec
+from aia_core.synth.wan.control import checkpoint
 from aia_core.synth.wan.with_diffusers import embedded_prompts
 
 LINEAR = "vae/linear.safetensors"
 """A backbone with this file has a `LinearCodec` in the place of Wan's VAE."""
 
 _FIX = "download Wan 2.1 in diffusers' layout, and name its folder with --backbone"
-_LICENCE = "as published with the file; Apache-2.0 for Wan-AI's own"
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Backbone:
     @property
     def models(self) -> tuple[Asset, ...]:
         files = [file for part in ("transformer", "vae") for file in sorted(self.folder.glob(f"{part}/*.safetensors"))]
-        return tuple(Asset(f"{file.parent.name}/{file.name}", "Wan backbone", _LICENCE, digest(file)) for file in files)
+        return tuple(checkpoint(f"{file.parent.name}/{file.name}", file, "Wan backbone") for file in files)
 
     @property
     def sha256(self) -> str:

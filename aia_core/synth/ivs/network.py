@@ -76,7 +76,7 @@ class Network(nn.Module):
         return [torch.cat(parts, 1)[None, :, None] for parts in zip(*axes, strict=True)]
 
     def _adapt(self, rank: int) -> None:
-        """Freeze Wan under a LoRA, through which it learns clamped frames: it has only ever seen one noise level."""
+        """Freeze Wan under a LoRA, through which it learns clamped frames: it knows only one noise level to a video."""
         from peft import LoraConfig, inject_adapter_in_model
 
         self.wan.requires_grad_(False)

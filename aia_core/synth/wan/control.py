@@ -47,9 +47,9 @@ class Sampler(Protocol):
         """Frames of the same shape as `control.video`."""
 
 
-def checkpoint(name: str, file: Path) -> Asset:
+def checkpoint(name: str, file: Path, purpose: str = "Wan VACE") -> Asset:
     """One of a sampler's files, which are the user's choice, for the certificate."""
-    return Asset(name, "Wan VACE", "as published with the file; Apache-2.0 for Wan-AI's own", digest(file))
+    return Asset(name, purpose, "as published with the file; Apache-2.0 for Wan-AI's own", digest(file))
 
 
 def control_for(
