@@ -22,7 +22,7 @@ from aia_core.faces.mesh import (
     square_around,
     square_of,
 )
-from aia_core.pixels.workers import in_parallel
+from aia_core.pixels.workers import in_parallel, on_one_core
 
 MAX_FACES = 12
 """Faces followed at once. The largest are taken first."""
@@ -175,7 +175,7 @@ def _identify(trail: Trail, block: dict[int, Bytes], live: list[Trail], encoder:
     def embed(frames: Iterable[int]) -> None:
         if wanted := sorted(set(frames) - set(trail.embeddings)):
             chips = [chip(encoder, block[frame], trail.fits[frame].mesh) for frame in wanted]
-            trail.embeddings.update(zip(wanted, encoder.embed(chips), strict=True))
+            trail.embeddings.update(zip(wanted, on_one_core(lambda: encoder.embed(chips)), strict=True))
 
     frames = [frame for frame in block if frame in trail.fits]
     if not frames:

@@ -51,6 +51,12 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], ahead: int | None = 
         wait([future for future in pending if not future.cancel()])
 
 
+def on_one_core(work: Callable[[], R]) -> R:
+    """For small work that comes by itself. On a busy machine, torch's own threads would mostly wait for each other."""
+    (result,) = in_parallel(lambda _: work(), [None])
+    return result
+
+
 def each_of(work: Callable[[T], Iterable[R]], batches: Iterable[T]) -> Iterator[R]:
     """`in_parallel` for work that gives several results a batch."""
     for results in in_parallel(lambda batch: list(work(batch)), batches):

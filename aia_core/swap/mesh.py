@@ -22,6 +22,7 @@ from aia_core.pixels.convert import from_bytes, from_floats
 from aia_core.pixels.filters import blur, ramp, resize, weighted_blur
 from aia_core.pixels.raster import lookup, pixel_centres
 from aia_core.pixels.spectrum import masked_mean
+from aia_core.pixels.workers import on_one_core
 
 _LIPS = (1.02, 0.86, 0.93)  # The palest that lips are drawn, relative to the skin, in R, G and B.
 _POSE_WIDTH = 0.35  # Radians: how quickly a photo loses weight as its pose departs from the frame's.
@@ -33,10 +34,13 @@ class MeshSwapper:
     models: tuple[Asset, ...] = ()
 
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
-        seen = track.sightings[frame]
-        ready = stage(track, [frame], [reshaping(track.shape, identity.shape)])
-        face = _combined(identity, seen, track.device)
-        return ready.painted(*_for_skin(face, ready))[0]
+        return on_one_core(lambda: _swapped(track, identity, frame))
+
+
+def _swapped(track: Track, identity: Identity, frame: int) -> Patch:
+    ready = stage(track, [frame], [reshaping(track.shape, identity.shape)])
+    face = _combined(identity, track.sightings[frame], track.device)
+    return ready.painted(*_for_skin(face, ready))[0]
 
 
 @dataclass(frozen=True)
