@@ -207,8 +207,9 @@ TEMPLATES: dict[str, list[Group]] = {
             [
                 node("HeadSwapAHS", head="@head", body="@body"),
                 note(
-                    "A draft on any CPU. The samples are a hard pair: one head is cropped and has a logo on it, and the "
-                    "other has a hand in its hair.\n\nUpload two pictures that show all of the hair, and give consent for each.",
+                    "A draft on any CPU. The samples are a hard pair: one head is cropped and has a logo on it, and "
+                    "the other has a hand in its hair.\n\nUpload two pictures that show all of the hair, and give "
+                    "consent for each.",
                 ),
             ],
             [node("PreviewImage", "result", "Result", size=(460, 520), images="@HeadSwapAHS.image")],
