@@ -12,7 +12,7 @@ from aia_core.faces.detect import TiledFinder
 from aia_core.faces.encoder import Encoder
 from aia_core.faces.skeleton import Body
 from aia_core.faces.tracker import MeshTracker
-from aia_core.fetch import locate
+from aia_core.fetch import fetch, locate
 from aia_core.identity import Identity
 from aia_core.referees.dlib_resnet import DlibEncoder
 from aia_core.referees.studio import arcface, auraface, sface
@@ -62,6 +62,7 @@ def _mask(name: str, device: str) -> OcclusionMask | ParsingMask:
 def encoder(name: str, device: str) -> Encoder:
     check(encoder=name)
     if name == "dlib":
+        fetch(assets.DLIB_RESNET)
         return DlibEncoder(usable(device))
     return {"arcface": arcface, "auraface": auraface, "sface": sface}[name](usable(device))
 

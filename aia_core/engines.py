@@ -32,6 +32,13 @@ class Swapper(Engine, Protocol):
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch: ...
 
 
+@runtime_checkable
+class Quick(Protocol):
+    """A swapper whose anchors cost so little that the loop may make some before it knows that it needs them."""
+
+    def swap_all(self, track: Track, identity: Identity, frames: Sequence[int]) -> Iterator[Patch]: ...
+
+
 class Synthesizer(Engine, Protocol):
     """The paper's IVS."""
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from aia_core import coverage, placement
 from aia_core.mint import Mint, Policy, Segment, frames_of
 from aia_core.progress import Progress, counted
-from aia_core.replay import failing_channel, installed, tried, vetted
+from aia_core.replay import Vetting, failing_channel, installed, tried
 
 Watch = Callable[[Mint], None]
 """Called with the mint after each turn of the loop."""
@@ -32,15 +32,16 @@ def run(mint: Mint, policy: Policy, progress: Progress, watch: Watch) -> Mint:
 
 def adaptive(mint: Mint, segment: Segment, policy: Policy, progress: Progress, watch: Watch) -> tuple[Mint, str]:
     taken = mint.anchors_in(segment)  # The anchors, and the frames that were tried in vain.
-    spent = len(taken)
+    spent, vetted = len(taken), Vetting(progress)
     while channel := failing_channel(mint, segment):  # line 7
         if spent >= policy.budget:  # line 10
             return mint, "budget"
         candidates = placement.eligible(segment, taken, policy)  # line 13
         if not candidates:  # line 14
             return mint, "exhausted"
-        frame = placement.worst(candidates, mint.scores_in(channel, segment))  # line 17
-        mint, trial = vetted(mint, frame, progress)  # line 18
+        order = placement.worst_first(candidates, mint.scores_in(channel, segment), policy.guard)
+        frame = next(order)  # line 17
+        mint, trial = vetted(mint, frame, then=order)  # line 18
         if trial:
             mint = tried(mint, segment, {frame: trial}, channel, policy, progress)  # line 19
             spent += 1  # A span that was undone has been paid for too.
@@ -52,7 +53,7 @@ def adaptive(mint: Mint, segment: Segment, policy: Policy, progress: Progress, w
 def batch(mint: Mint, segment: Segment, policy: Policy, progress: Progress, watch: Watch) -> tuple[Mint, str]:
     """Every anchor that the scores ask for goes in before anything is regenerated, so no span is paid for twice."""
     taken = mint.anchors_in(segment)
-    spent = len(taken)
+    spent, vetted = len(taken), Vetting(progress)
     while channel := failing_channel(mint, segment):
         if spent >= policy.budget:
             return mint, "budget"
@@ -62,7 +63,7 @@ def batch(mint: Mint, segment: Segment, policy: Policy, progress: Progress, watc
             frame = placement.neediest(candidates, mint.scores_in(channel, segment), mint.anchors_in(segment), trials)
             if frame is None:
                 break
-            mint, trial = vetted(mint, frame, progress)
+            mint, trial = vetted(mint, frame)
             trials |= {frame: trial} if trial else {}
             taken.append(frame)
         if not trials:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from aia_core.engines import Finisher, Referee, Score, Swapper, Synthesizer
+from aia_core.engines import Finisher, Quick, Referee, Score, Swapper, Synthesizer
 from aia_core.errors import InputError
 from aia_core.faces.patch import Patch
 from aia_core.faces.track import Track
@@ -123,11 +123,11 @@ class Mint:
 
     def swapped(self, frames: Sequence[int], progress: Progress) -> "Mint":
         """With an anchor at each of `frames`."""
-        began = time.perf_counter()
-        made = {
-            frame: self.recipe.swapper.swap(self.track, self.identity, frame)
-            for frame in counted(frames, "Swapping anchors", len(frames), progress)
-        }
+        began, swapper, pair = time.perf_counter(), self.recipe.swapper, (self.track, self.identity)
+        patches = (
+            swapper.swap_all(*pair, frames) if isinstance(swapper, Quick) else (swapper.swap(*pair, f) for f in frames)
+        )
+        made = dict(zip(frames, counted(patches, "Swapping anchors", len(frames), progress), strict=True))
         cost = self.cost.plus("swap", began, swapper_calls=len(made))
         return replace(self, anchors={**self.anchors, **made}, patches={**self.patches, **made}, cost=cost)
 

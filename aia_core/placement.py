@@ -1,7 +1,7 @@
 """Where the next anchors go."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from aia_core.engines import Score
 from aia_core.mint import Policy, Segment, frames_of
@@ -17,6 +17,13 @@ def worst(candidates: list[int], scores: Mapping[int, Score]) -> int:
     """The guarded argmin. Where a channel scores none of the candidates, the one nearest to its worst frame."""
     sag = min(scores, key=lambda frame: scores[frame].margin)
     return min(candidates, key=lambda frame: (scores[frame].margin if frame in scores else math.inf, abs(frame - sag)))
+
+
+def worst_first(candidates: list[int], scores: Mapping[int, Score], guard: int) -> Iterator[int]:
+    """The guarded argmin, and then the frames that it would choose one after another if no score changed."""
+    while candidates:
+        yield (chosen := worst(candidates, scores))
+        candidates = [frame for frame in candidates if abs(frame - chosen) > guard]
 
 
 def neediest(

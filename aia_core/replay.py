@@ -1,16 +1,18 @@
 """What a turn of the loop does to a mint: vet an anchor, replay the recipe on its span, and keep the better version."""
 
 import heapq
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
-from aia_core.engines import Framewise
+from aia_core.engines import Framewise, Quick
 from aia_core.mint import CHANNELS, Iteration, Mint, Policy, Segment, frames_of
 from aia_core.progress import Progress
 
 _USUAL = Policy()
+_AHEAD = 3
 
 
 def failing_channel(mint: Mint, segment: Segment) -> str | None:
@@ -18,13 +20,27 @@ def failing_channel(mint: Mint, segment: Segment) -> str | None:
     return next(failing, None)
 
 
-def vetted(mint: Mint, frame: int, progress: Progress) -> tuple[Mint, Mint | None]:
-    """Swap one frame. Returns the mint, charged for it, and a trial with the anchor in, or None if that is bad."""
-    trial = _anchored(mint, [frame], progress)
-    mint = replace(mint, cost=trial.cost)
-    if trial.scores["identity"][frame].margin >= 0:
-        return mint, trial
-    return replace(mint, history=(*mint.history, _turn(mint, trial, frame, "identity", None, "skipped"))), None
+@dataclass
+class Vetting:
+    """Scores anchors before they are installed. An anchor depends on no other, so one made early stays good."""
+
+    progress: Progress
+    _made: dict[int, Mint] = field(default_factory=dict)
+
+    def __call__(self, mint: Mint, frame: int, then: Iterable[int] = ()) -> tuple[Mint, Mint | None]:
+        """The mint, charged for the work, and a trial with the anchor in, or None if that is bad.
+
+        `then` are the likely next frames. Refusals come in runs, so after one a quick swapper makes a few together.
+        """
+        if frame not in self._made:
+            ahead = isinstance(mint.recipe.swapper, Quick) and mint.history and mint.history[-1].outcome == "skipped"
+            frames = [frame, *itertools.islice((f for f in then if f not in self._made), _AHEAD if ahead else 0)]
+            self._made |= dict.fromkeys(frames, _anchored(mint, frames, self.progress))
+            mint = replace(mint, cost=self._made[frame].cost)
+        trial = self._made.pop(frame)
+        if trial.scores["identity"][frame].margin >= 0:
+            return mint, trial
+        return replace(mint, history=(*mint.history, _turn(mint, trial, frame, "identity", None, "skipped"))), None
 
 
 def tried(

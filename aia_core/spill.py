@@ -2,6 +2,7 @@
 
 import functools
 import tempfile
+import threading
 import uuid
 import weakref
 from pathlib import Path
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 MEMORY_BUDGET = 192 * 2**20
 
 _resident: dict[str, int] = {}
+_first = threading.Lock()  # Or two threads could each make the folder, and one would be deleted with its files.
 
 
 @functools.cache
@@ -23,7 +25,7 @@ class Spilled:
     """An array of bytes, in memory or in a temporary file that goes when this object does."""
 
     def __init__(self, array: NDArray[np.uint8]) -> None:
-        key = uuid.uuid4().hex
+        key, self._shape = uuid.uuid4().hex, array.shape
         self._held: NDArray[np.uint8] | Path
         # A copy of the values, because a finalizer may drop an entry in the middle of the sum.
         if sum(_resident.copy().values()) + array.nbytes <= MEMORY_BUDGET:
@@ -32,10 +34,11 @@ class Spilled:
             _resident[key] = array.nbytes
             weakref.finalize(self, _resident.pop, key)
         else:
-            self._held = Path(_folder().name, f"{key}.npy")
+            with _first:
+                self._held = Path(_folder().name, key)
             weakref.finalize(self, self._held.unlink, missing_ok=True)
-            np.save(self._held, array)
+            self._held.write_bytes(np.ascontiguousarray(array).data)
 
     def read(self) -> NDArray[np.uint8]:
         """The array. Copy it before changing it."""
-        return np.load(self._held) if isinstance(self._held, Path) else self._held
+        return np.fromfile(self._held, np.uint8).reshape(self._shape) if isinstance(self._held, Path) else self._held

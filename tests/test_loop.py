@@ -65,6 +65,11 @@ class Local(Script):
             yield from super().synthesize(track, near, [frame])
 
 
+class Eager(Script):
+    def swap_all(self, track, identity, frames):
+        return (self.swap(track, identity, frame) for frame in frames)
+
+
 @dataclass
 class Reader:
     channel: str
@@ -156,6 +161,12 @@ def test_a_turn_changes_only_its_span_and_never_lowers_the_floor(script, segment
             assert not changed and after.anchors.keys() == before.anchors.keys()
         floors = [min(TAU, *(patch.identity for patch in mint.patches.values())) for mint in (before, after)]
         assert floors[1] >= floors[0] - 1e-12
+
+
+@given(scripts, layouts, policies)
+def test_making_anchors_ahead_changes_no_decision(script, segments, policy):
+    plain, eager = (closed(kind(**vars(script)), segments, **policy) for kind in (Script, Eager))
+    assert (eager.history, eager.scores, eager.exits) == (plain.history, plain.scores, plain.exits)
 
 
 @given(st.integers(7, 33))

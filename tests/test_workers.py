@@ -1,3 +1,4 @@
+import functools
 import gc
 import itertools
 import threading
@@ -10,7 +11,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aia_core import pipeline
+from aia_core import pipeline, spill
 from aia_core.pixels.memo import Memo
 from aia_core.pixels.workers import in_parallel
 from aia_core.settings import Settings
@@ -53,6 +54,19 @@ def test_a_mint_is_the_same_on_one_thread_and_on_three(tracked, identity, three_
     alone = pipeline.make(tracked, identity, Settings(pins=(4,)))
     assert alone.scores == several.scores
     assert all(np.array_equal(patch.rgb, several.patches[frame].rgb) for frame, patch in alone.patches.items())
+
+
+def test_threads_that_spill_at_once_share_one_folder(three_threads, monkeypatch):
+    monkeypatch.setattr(spill, "MEMORY_BUDGET", 0)
+    together = threading.Barrier(3, timeout=60)
+
+    def spilled(level):
+        together.wait()
+        return spill.Spilled(np.full(4, level, np.uint8))
+
+    for _ in range(20):
+        monkeypatch.setattr(spill, "_folder", functools.cache(spill._folder.__wrapped__))
+        assert [held.read()[0] for held in list(in_parallel(spilled, range(3)))] == [0, 1, 2]
 
 
 def test_a_memo_keeps_few_values_and_drops_one_with_its_source():

@@ -53,7 +53,7 @@ def changes_from(track: Track, frame: int, rgb: Bytes, offsets: Floats) -> Patch
     """The face, and all else that `rgb` changed within the face's box."""
     ready, picture, plate = stage(track, [frame], [offsets]), _cut(track, frame, rgb), plates_of(track, [frame])
     matte = _matte(ready, picture, plate[:, :3], plate[:, 3:4])
-    layers = Layers(torch.lerp(plate[:, :3], picture, matte), matte, ready.face, ready.skin)
+    layers = Layers(torch.lerp(plate[:, :3], picture, matte), matte, ready.padded(ready.face), ready.padded(ready.skin))
     return Patch(frame, track.sightings[frame].box, ready.meshes[0], layers.stored()[0])
 
 

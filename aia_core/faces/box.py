@@ -1,6 +1,7 @@
 """The rectangle of a frame that is worked on."""
 
 from dataclasses import dataclass
+from types import EllipsisType
 
 import cv2
 import numpy as np
@@ -16,6 +17,11 @@ class Box:
     y: int
     width: int
     height: int
+
+    @property
+    def index(self) -> tuple[EllipsisType, slice, slice]:
+        """Picks it from planes, (..., H, W), that it lies wholly within."""
+        return ..., slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
     def local(self, mesh: Floats) -> Floats:
         """A mesh in the frame's pixels, as the same mesh in this box's."""

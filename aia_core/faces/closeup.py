@@ -39,7 +39,7 @@ class Closeups:
         pixels = to_bytes(torch.addcmul(self.layers.rgb, change, self.layers.matte.ceil()))
         for patch, window, rgb in zip(self.patches, self.windows, pixels, strict=True):
             planes = patch.planes.read().copy()
-            planes[_within(window)][:3] = rgb
+            planes[window.index][:3] = rgb
             yield replace(patch, planes=Spilled(planes))
 
 
@@ -50,7 +50,7 @@ def closeups(track: Track, patches: Sequence[Patch]) -> Iterator[Closeups]:
         seen = track.sightings[patch.frame]
         planes, plate = patch.planes.read(), seen.plate.read()
         window = _window(cv2.boundingRect(planes[4] | plate[4]), _MARGIN * seen.size, patch.box)
-        cuts.append((patch, seen, window, plate[_within(window)], planes[_within(window)]))
+        cuts.append((patch, seen, window, plate[window.index], planes[window.index]))
     for _, alike in itertools.groupby(cuts, lambda cut: cut[3].shape):
         batch, sightings, windows, plates, minted = zip(*alike, strict=True)
         layers = Layers(*from_bytes(minted, track.device).split([3, 1, 1, 1], dim=1))
@@ -61,7 +61,3 @@ def _window(tight: Sequence[int], margin: float, box: Box) -> Box:
     room, start, extent = np.array([box.width, box.height]), np.array(tight[:2]), np.array(tight[2:])
     size = np.minimum(np.ceil((extent + 2 * margin) / _STEP).astype(int) * _STEP, room)
     return Box(*np.clip(start + (extent - size) // 2, 0, room - size).tolist(), *size.tolist())
-
-
-def _within(window: Box) -> tuple[slice, slice, slice]:
-    return slice(None), slice(window.y, window.y + window.height), slice(window.x, window.x + window.width)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -34,8 +35,8 @@ def with_eyelids(rgb: Bytes, fit: Fit) -> Fit:
         found = net(crop[:, ::side])[0].reshape(-1, 3)[: len(contour), :2] / net.size
         move = square.to_picture((found - 0.5) * (side, 1) + 0.5) - mesh[contour, :2]
         moves.append(move / (1 + (np.linalg.norm(move, axis=1).mean() / (_MOST * size)) ** 4))
-    spread = topology.spread([*_CONTOURS[0], *_CONTOURS[1], *_held()], np.vstack([*moves, np.zeros((len(_held()), 2))]))
-    return Fit(mesh + np.pad(spread, ((0, 0), (0, 1))).astype(np.float32), fit.confidence)
+    spread = topology.spread([*_CONTOURS[0], *_CONTOURS[1], *_held()], np.vstack(moves))
+    return replace(fit, mesh=mesh + np.pad(spread, ((0, 0), (0, 1))).astype(np.float32))
 
 
 @functools.cache

@@ -50,4 +50,4 @@ def with_irises(real: Tensor, eyes: Tensor, wanted: Tensor) -> Tensor:
     ratio = (wanted[:, :3] + 1e-3) / (wanted[:, 3:] + 1e-3) * (own[:, 3:] + 1e-3) / (own[:, :3] + 1e-3)
     seen = torch.minimum(wanted[:, 3:], own[:, 3:])
     change = (ratio.clamp(0.35, 1.6) - 1) * weight * seen / (seen + _FEW)
-    return real.flatten(2).index_add(2, pixels, (rgb + BLACK) * change).view_as(real)
+    return real.flatten(2).index_add(2, pixels, (rgb + BLACK) * change).view(real.shape)

@@ -13,7 +13,7 @@ from aia_core.pixels.raster import lookup
 def pasted(ready: Stage, drawn: Tensor) -> list[Patch]:
     """The patches, given RGB (B, 3, H, W) over the stage's boxes. The eyes and the mouth are taken from it too."""
     regions = atlas.regions(drawn.device)
-    on_mesh = (ready.where != 0).any(1, keepdim=True)
-    openings = lookup((1 - regions.face) * ramp(regions.inset, 0.09, 0.11), ready.where) * on_mesh * ready.matte
-    face = torch.minimum(ready.face + openings, ready.matte)
-    return ready.patches(torch.lerp(ready.under, drawn, face), face)
+    on_mesh, matte = (ready.where != 0).any(1, keepdim=True), ready.within(ready.matte)
+    openings = lookup((1 - regions.face) * ramp(regions.inset, 0.09, 0.11), ready.where) * on_mesh * matte
+    face = torch.minimum(ready.face + openings, matte)
+    return ready.patches(torch.lerp(ready.within(ready.under), ready.within(drawn), face), face)

@@ -1,22 +1,26 @@
 """Draw an atlas onto real frames, on a mesh that may differ from the real face's. Both embedded engines use it."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from kornia.color import rgb_to_grayscale
 from torch import Tensor
 from torch.nn import functional
 
 from aia_core.arrays import Floats
 from aia_core.faces import atlas, landmarks, light
+from aia_core.faces.box import Box
 from aia_core.faces.iris import with_irises
-from aia_core.faces.patch import Layers, Patch
+from aia_core.faces.patch import Patch
 from aia_core.faces.track import Sighting, Track
-from aia_core.pixels.convert import from_bytes, from_floats
+from aia_core.pixels.convert import from_bytes, from_floats, to_bytes
 from aia_core.pixels.filters import blur, ramp, resize
 from aia_core.pixels.raster import interpolate, lookup, pixel_centres, rasterize, sample
 from aia_core.pixels.spectrum import masked_mean
+from aia_core.spill import Spilled
 
 _COARSE = 80  # The side of the grid on which smooth fields are worked out.
 _LID_DOWN = (0.14, 0.22)  # An eye's height over its width. An open one has about 0.3.
@@ -52,6 +56,8 @@ def correspondence(new: Tensor, real: Tensor, height: int, width: int) -> tuple[
 class Stage:
     """A batch of frames made ready for a new face. Every tensor is (B, C, H, W).
 
+    `under` and `matte` fill the box. The others fill only the `window` in it that holds the meshes, about half.
+
     Attributes:
         under: The plate, moved to the new shape. It supplies the eyes, the inside of the mouth and the outline.
         where: Each pixel's place in the atlas.
@@ -64,33 +70,42 @@ class Stage:
     meshes: Sequence[Floats]
     offsets: Floats
     under: Tensor
+    matte: Tensor
+    window: Box
     where: Tensor
     light: Tensor
-    matte: Tensor
     face: Tensor
     skin: Tensor
     eyes: Tensor
     lids: Tensor
     seams: Tensor
 
+    def within(self, image: Tensor) -> Tensor:
+        """The window's part of something that fills the box."""
+        return image[self.window.index]
+
+    def padded(self, mask: Tensor) -> Tensor:
+        """Something that fills the window, with zeros to fill the box."""
+        return _padded(mask, self.window, *self.under.shape[2:])
+
     def painted(self, albedo: Tensor, iris: Tensor) -> list[Patch]:
-        """The patches, given the new face's colour relative to the light, (B, 3, H, W), and its `iris_colour`."""
+        """The patches, given the new face's colour relative to the light, over the window, and its `iris_colour`."""
         new = albedo * self.light - light.BLACK
         new = torch.lerp(new, (new.roll(1, 3) + new + new.roll(-1, 3)) / 3, self.seams)  # Or they would show steps.
-        under = with_irises(self.under, self.eyes, iris)
-        if self.lids.any():  # In the tone of the new sockets around them.
-            under = under * torch.lerp(
-                under.new_ones(1),
-                masked_mean(albedo.mean(1, keepdim=True), self.lids * self.face).clamp(0.7, 1),
-                self.lids,
-            )
-        rgb = torch.lerp(under, new, self.face)
-        return self.patches(rgb, self.face, grainless_below=1.0)
+        under = with_irises(self.within(self.under), self.eyes, iris)
+        if self.lids.any():
+            sockets = masked_mean(albedo.mean(1, keepdim=True), self.lids * self.face).clamp(0.7, 1)
+            under = under * (1 + (sockets - 1) * self.lids)
+        return self.patches(torch.lerp(under, new, self.face), self.face, grainless_below=1.0)
 
     def patches(self, rgb: Tensor, face: Tensor, grainless_below: float = 0.0) -> list[Patch]:
-        stored = Layers(rgb, self.matte, face, self.skin).stored()
-        made = zip(self.frames, self.sightings, self.meshes, stored, self.offsets, strict=True)
-        return [Patch(at, seen.box, mesh, planes, grainless_below, offsets) for at, seen, mesh, planes, offsets in made]
+        """The patches that show `rgb` in the window."""
+        planes = np.zeros((len(rgb), 6, *self.under.shape[2:]), np.uint8)
+        planes[:, :3], planes[:, 3:4] = to_bytes(self.under), to_bytes(self.matte)
+        inner = planes[self.window.index]
+        inner[:, :3], inner[:, 4:5], inner[:, 5:] = map(to_bytes, (rgb, face, self.skin))
+        made = zip(self.frames, self.sightings, self.meshes, map(Spilled, planes), self.offsets, strict=True)
+        return [Patch(at, seen.box, mesh, stored, grainless_below, offsets) for at, seen, mesh, stored, offsets in made]
 
 
 def stage(track: Track, frames: Sequence[int], offsets: Sequence[Floats], *, exact: bool = False) -> Stage:
@@ -108,39 +123,51 @@ def stage(track: Track, frames: Sequence[int], offsets: Sequence[Floats], *, exa
         free = ramp(blur(resize(visible, _COARSE, _COARSE), _COARSE / 24), 0.5, 1.0)
         at = real[..., :2] / real.new_tensor([width, height]) * 2 - 1
         move = move * lookup(free, at.mT[..., None])[:, 0]
-    where, step, inside = correspondence(real + move, real, height, width)
+    meshes = [seen.mesh + moved_by for seen, moved_by in zip(sightings, move.cpu().numpy(), strict=True)]
+    window = _window(np.vstack([seen.box.local(m) for seen, m in zip(sightings, meshes, strict=True)]), width, height)
+    inner = real - real.new_tensor([window.x, window.y, 0])
+    where, step, inside = correspondence(inner + move, inner, window.height, window.width)
 
-    step, moved, depth = _giving_way(step, inside)
+    step, moved, depth = _giving_way(_padded(torch.cat([step, inside], dim=1), window, height, width))
     matte = (moved * visible * 255).round_().div_(255)
-    under = torch.lerp(rgb, sample(rgb, pixel_centres(height, width, rgb.device) + step, "bicubic"), matte)
+    under = torch.lerp(rgb, _resampled(rgb, pixel_centres(height, width, rgb.device) + step), matte)
 
-    masks = atlas.regions(rgb.device)
-    face, skin, eyes, lids = lookup(torch.cat([masks.face, masks.skin, masks.eyes, masks.lids], 1), where).split(1, 1)
+    face, skin, eyes, lids = lookup(_masks(rgb.device), where).split(1, dim=1)
     # A photo has no picture of a closed lid, only a crease that would be stretched over it and pass for an open eye.
     left, right = from_floats(np.array([_shut(seen) for seen in sightings]), track.device).T[..., None, None, None]
-    lids = lids * torch.where(where[:, :1] < 0, left, right) * matte
-    fringe = fringes_of(sightings, track.device)
+    open_to_paint, fringe = matte[window.index], fringes_of(sightings, track.device)
+    lids = lids * torch.lerp(left, right, where[:, :1].ceil().clamp_min(0)) * open_to_paint
     small = light.light_on(plates, real, fringe, track.markings), 1 - resize(fringe, light.SIZE, light.SIZE)
     lit, on_skin = lookup(torch.cat(small, dim=1), where).split([3, 1], dim=1)
-    face = face * (1 - lids) * depth * inside * on_skin * matte
-    seams = _seams(where, inside)
-    meshes = [seen.mesh + moved_by for seen, moved_by in zip(sightings, move.cpu().numpy(), strict=True)]
-    skin = skin * face * (1 - seams)
-    return Stage(
-        frames,
-        sightings,
-        meshes,
-        np.array(offsets, np.float32),
-        under,
-        where,
-        lit,
-        matte,
-        face,
-        skin,
-        eyes * matte,
-        lids,
-        seams,
+    face = face * (1 - lids) * depth[window.index] * inside * on_skin * open_to_paint
+    seams = _seams(where, inside, width)
+    masks = face, skin * face * (1 - seams), eyes * open_to_paint, lids, seams
+    return Stage(frames, sightings, meshes, np.array(offsets, np.float32), under, matte, window, where, lit, *masks)
+
+
+def _window(points: Floats, width: int, height: int) -> Box:
+    """Around (N, 3) points and within the box. Its sides are multiples of 8, so that few different ones occur."""
+    first = np.clip(points[:, :2].min(0) // 8 * 8 - 8, 0, (width - 8, height - 8)).astype(int)
+    last = np.clip(points[:, :2].max(0) // 8 * 8 + 16, first + 8, (width, height)).astype(int)
+    return Box(*first.tolist(), *(last - first).tolist())
+
+
+def _padded(image: Tensor, window: Box, height: int, width: int) -> Tensor:
+    return functional.pad(
+        image, (window.x, width - window.x - window.width, window.y, height - window.y - window.height)
     )
+
+
+@functools.cache
+def _masks(device: torch.device) -> Tensor:
+    regions = atlas.regions(device)
+    return torch.cat([regions.face, regions.skin, regions.eyes, regions.lids], dim=1)
+
+
+def _resampled(rgb: Tensor, positions: Tensor) -> Tensor:
+    """Bicubic in brightness, where the real detail is, and bilinear in colour, which halves the cost."""
+    smooth = sample(rgb, positions)
+    return smooth + (sample(rgb_to_grayscale(rgb), positions, "bicubic") - rgb_to_grayscale(smooth))
 
 
 def _shut(seen: Sighting) -> list[float]:
@@ -152,23 +179,24 @@ def _shut(seen: Sighting) -> list[float]:
     return (shut + (shut[int(yaw < 0)] - shut) * np.interp(abs(yaw), (12, 28), (0, 1))).tolist()
 
 
-def _giving_way(step: Tensor, inside: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _giving_way(drawn: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The face's displacement, carried on smoothly into the scene around it and dying away there.
 
-    Also where anything moves at all, and a ramp that rises from the face's outline inward.
+    `drawn` is (B, 3, H, W): the step, and 1 on the mesh. Also returns where anything moves, and a ramp that rises
+    from the face's outline inward.
     """
-    coarse = resize(torch.cat([step, inside], dim=1), _COARSE, _COARSE)
+    coarse = resize(drawn, _COARSE, _COARSE)
     spread, near = blur(coarse, _COARSE / 27).split([2, 1], dim=1)
     own, depth = blur(coarse, _COARSE / 70).split([2, 1], dim=1)
     within = ramp(depth, 0.55, 0.98)
     around = spread / near.clamp_min(0.01) * ramp(near, 0.03, 0.45)
     fields = torch.cat([torch.lerp(around, own / depth.clamp_min(0.5), within), ramp(near, 0.015, 0.03), within], dim=1)
-    step, moved, within = resize(fields, *step.shape[2:]).split([2, 1, 1], dim=1)
+    step, moved, within = resize(fields, *drawn.shape[2:]).split([2, 1, 1], dim=1)
     return step, moved, within
 
 
-def _seams(where: Tensor, inside: Tensor) -> Tensor:
+def _seams(where: Tensor, inside: Tensor, width: int) -> Tensor:
     """(B, 1, H, W): 1 beside the edges where the nose or a cheek hides other skin, and the atlas position jumps."""
     across = where[:, :1]
     jump = (across[..., 2:] - across[..., :-2]).abs_() * inside[..., 2:] * inside[..., :-2]
-    return functional.pad(ramp(jump * where.shape[3], 25.0, 50.0), (1, 1))
+    return functional.pad(ramp(jump * width, 25.0, 50.0), (1, 1))

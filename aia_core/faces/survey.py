@@ -74,6 +74,7 @@ def survey(frames: Iterable[Bytes], encoder: Encoder, finder: detect.Finder) -> 
             seen = at_last if frame == last else finder.find(block[frame])
             result.trails += _search(block, frame, live, result.glimpses, seen)
         for trail in live:
+            _fit_eyelids(trail, block)
             _identify(trail, block, live, encoder)
         live = [trail for trail in live if last in trail.fits]
         result.length, result.size = last + 1, (block[last].shape[1], block[last].shape[0])
@@ -114,8 +115,16 @@ def _next_fit(rgb: Bytes, before: Fit, frame: int) -> Fit | None:
 
 
 def _finished(rgb: Bytes, found: Fit) -> Fit:
-    found = with_eyelids(rgb, found)
     return replace(found, thumbnail=square_around(found.mesh).cut(rgb, _THUMBNAIL))
+
+
+def _fit_eyelids(trail: Trail, block: dict[int, Bytes]) -> None:
+    """No frame's eyelids depend on another's, so they wait for the block. A face at rest keeps those it has."""
+    frames = [frame for frame in block if frame in trail.fits]
+    moved = [frame for frame in frames if trail.fits[frame] is not trail.fits.get(frame - 1)]
+    fitted = dict(zip(moved, in_parallel(lambda at: with_eyelids(block[at], trail.fits[at]), moved), strict=True))
+    for frame in frames:
+        trail.fits[frame] = fitted.get(frame) or trail.fits[frame - 1]
 
 
 def _advance(live: list[Trail], frame: int, rgb: Bytes, encoder: Encoder) -> None:

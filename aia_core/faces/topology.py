@@ -110,8 +110,11 @@ def laplacian() -> Floats:
 
 
 def spread(vertices: list[int], values: Floats) -> Floats:
-    """The smoothest field (468, C) over the mesh that takes `values` (N, C) at `vertices`, which are all different."""
-    return np.einsum("vn,nc->vc", _influences(tuple(vertices)), values)
+    """The smoothest field (468, C) over the mesh that takes `values` (N, C) at `vertices`, which are all different.
+
+    It is zero at the last of `vertices`, if there are more of them than values.
+    """
+    return np.einsum("vn,nc->vc", _influences(tuple(vertices))[:, : len(values)], values)
 
 
 @functools.cache

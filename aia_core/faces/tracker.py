@@ -24,7 +24,7 @@ from aia_core.faces.subject import choose, missed_frames, people_in
 from aia_core.faces.survey import survey
 from aia_core.faces.track import Track, runs
 from aia_core.faces.visibility import Mask
-from aia_core.fetch import sha256_of
+from aia_core.fetch import fetch, sha256_of
 from aia_core.media.clip import Clip
 from aia_core.progress import Progress, counted
 
@@ -49,6 +49,8 @@ class MeshTracker:
     masks: tuple[Mask, ...] = ()
 
     def track(self, clip: Clip, subject: str | Path, progress: Progress) -> Track:
+        for asset in MODELS:  # Here, because a download on a worker thread could not be interrupted.
+            fetch(asset)
         with threadpool_limits(1, "blas"):  # Idle BLAS threads spin, and take a core from the models.
             return self._track(clip, subject, progress)
 

@@ -61,12 +61,12 @@ def overlaid_yuv(picture: av.VideoFrame, overlays: Sequence[Overlay]) -> av.Vide
     for plane, original in zip(planes, _planes(base), strict=True):
         plane[:] = original
     for overlay in overlays:
-        change = cv2.transform(overlay.after.astype(np.float32) - overlay.before, _yuv_matrix(result))
+        change = cv2.transform(cv2.subtract(overlay.after, overlay.before, dtype=cv2.CV_32F), _yuv_matrix(result))
         _add(planes[0], overlay.x, overlay.y, change[..., 0])
         x, y = overlay.x, overlay.y
         if subsampled:
             rows, columns = change.shape[:2]
-            change = np.pad(change, ((y % 2, (y + rows) % 2), (x % 2, (x + columns) % 2), (0, 0)))
+            change = cv2.copyMakeBorder(change, y % 2, (y + rows) % 2, x % 2, (x + columns) % 2, cv2.BORDER_CONSTANT)
             change, x, y = cv2.resize(change, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), x // 2, y // 2
         _add(planes[1], x, y, change[..., 1])
         _add(planes[2], x, y, change[..., 2])
@@ -86,4 +86,4 @@ def _yuv_matrix(picture: av.VideoFrame) -> Floats:
 
 def _add(plane: Bytes, x: int, y: int, change: Floats) -> None:
     window = plane[y : y + change.shape[0], x : x + change.shape[1]]
-    window[:] = (window + change).round().clip(0, 255)
+    window[:] = cv2.add(window, change, dtype=cv2.CV_8U)

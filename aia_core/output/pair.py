@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import ColorRange
 
@@ -63,7 +64,7 @@ def face_overlay(track: Track, patch: Patch) -> Overlay:
 
 
 def _matte_overlay(track: Track, patch: Patch) -> Overlay:
-    grey = np.dstack([patch.matte] * 3)
+    grey = cv2.merge([patch.matte] * 3)
     return _overlay(track, patch, np.zeros_like(grey), grey)
 
 

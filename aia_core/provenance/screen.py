@@ -1,6 +1,7 @@
 """The content screen. Sexual content stops the whole job, and so does a screen that cannot run."""
 
 import functools
+import itertools
 import threading
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -41,7 +42,12 @@ def check_picture(rgb: Bytes, about: str) -> None:
 def check_frames(frames: Iterable[Bytes], rate: float, about: str, start: int = 0) -> None:
     """Check the first frame of every shot, one a second within it, and the last. `start` numbers the first."""
     samples = _samples(frames, min(max(round(rate), 1), _LONGEST_STRIDE), start)
-    list(in_parallel(lambda sample: check_picture(sample[1], f"frame {sample[0]} of {about}"), samples))
+
+    def check(sample: tuple[int, Bytes]) -> None:
+        check_picture(sample[1], f"frame {sample[0]} of {about}")
+
+    # The first may have to download the network, which can be interrupted only on the calling thread.
+    list(itertools.chain(map(check, itertools.islice(samples, 1)), in_parallel(check, samples)))
 
 
 def _samples(frames: Iterable[Bytes], stride: int, start: int) -> Iterator[tuple[int, Bytes]]:

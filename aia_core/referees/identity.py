@@ -10,7 +10,7 @@ from aia_core.faces.patch import Patch, interleaved
 from aia_core.faces.track import Track
 from aia_core.pixels.workers import each_of
 
-_BATCH = 8
+_BATCH = 16
 _SAMPLES = 24  # Frames that A's embedding is taken from.
 
 
@@ -37,13 +37,15 @@ class IdentityReferee:
     def judge(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
     ) -> Iterator[tuple[int, Score]]:
+        size = min(_BATCH, len(frames) // 2 + 1)  # Even a few frames keep two cores busy.
+
         def judged(first: int) -> Iterator[tuple[int, Score]]:
-            batch = [patches[frame] for frame in frames[first : first + _BATCH]]
+            batch = [patches[frame] for frame in frames[first : first + size]]
             faces = [(patch.rgb, patch.box.local(patch.mesh)) for patch in batch]
             for patch, *scores in zip(batch, *(judge._scores(faces) for judge in (self, *self.others)), strict=True):
                 yield patch.frame, self._agreed(*scores)
 
-        return each_of(judged, range(0, len(frames), _BATCH))
+        return each_of(judged, range(0, len(frames), size))
 
     def _scores(self, faces: list[tuple[Bytes, Floats]]) -> list[Score]:
         seen = self.encoder.embed([chip(self.encoder, rgb, mesh) for rgb, mesh in faces])

@@ -1,6 +1,7 @@
 """ONNX Runtime sessions: opened on first use, on the caller's device, and given up when Wan needs the room."""
 
 import logging
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,7 @@ _BATCH = 16
 _WORKSPACE = 2**30  # Bytes asked of the host for a model's activations, on top of its weights.
 
 _sessions: dict[tuple[Path, str], Any] = {}
+_opening = threading.Lock()
 _hosts: list[Callable[[int, torch.device], object]] = []
 
 
@@ -72,9 +74,10 @@ class Net:
 
     @property
     def session(self) -> Any:
-        if (self.file, self.device) not in _sessions:
-            _sessions[self.file, self.device] = self._opened()
-        return _sessions[self.file, self.device]
+        with _opening:
+            if (self.file, self.device) not in _sessions:
+                _sessions[self.file, self.device] = self._opened()
+            return _sessions[self.file, self.device]
 
     def _opened(self) -> Any:
         for free in _hosts if self.device != "cpu" else []:

@@ -1,6 +1,7 @@
 """The `mesh` swapper: B's photos rendered again with B's shape and A's pose, expression and light."""
 
 import functools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +23,7 @@ from aia_core.pixels.convert import from_bytes, from_floats
 from aia_core.pixels.filters import blur, ramp, resize, weighted_blur
 from aia_core.pixels.raster import lookup, pixel_centres
 from aia_core.pixels.spectrum import masked_mean
-from aia_core.pixels.workers import on_one_core
+from aia_core.pixels.workers import in_parallel
 
 _LIPS = (1.02, 0.86, 0.93)  # The palest that lips are drawn, relative to the skin, in R, G and B.
 _POSE_WIDTH = 0.35  # Radians: how quickly a photo loses weight as its pose departs from the frame's.
@@ -34,7 +35,11 @@ class MeshSwapper:
     models: tuple[Asset, ...] = ()
 
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
-        return on_one_core(lambda: _swapped(track, identity, frame))
+        (patch,) = self.swap_all(track, identity, [frame])
+        return patch
+
+    def swap_all(self, track: Track, identity: Identity, frames: Sequence[int]) -> Iterator[Patch]:
+        return in_parallel(functools.partial(_swapped, track, identity), frames)
 
 
 def _swapped(track: Track, identity: Identity, frame: int) -> Patch:

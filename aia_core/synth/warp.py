@@ -14,8 +14,9 @@ from aia_core.assets import Asset
 from aia_core.faces import atlas, light
 from aia_core.faces.iris import iris_colour
 from aia_core.faces.patch import Patch, layers_of
-from aia_core.faces.stage import local_meshes, stage
+from aia_core.faces.stage import stage
 from aia_core.faces.track import Track
+from aia_core.pixels.convert import from_floats
 from aia_core.pixels.filters import ramp
 from aia_core.pixels.memo import Memo
 from aia_core.pixels.raster import lookup
@@ -66,18 +67,20 @@ class WarpSynthesizer:
 
 def _appearance(track: Track, anchor: Patch, wanted_size: float) -> tuple[Tensor, Tensor]:
     """An atlas (1, 4, S, S) of the anchor's unlit face times the trust in it, then that trust; and its iris."""
-    layers = layers_of([anchor], track.device)
     there = stage(track, [anchor.frame], [drawn_offsets(track, anchor)], exact=True)
+    whole = layers_of([anchor], track.device)
+    rgb, face, under = map(there.within, (whole.rgb, whole.face, there.under))
     # Take the real face back out of the feathered rim, or it would be carried along and blended in twice.
-    alone = (layers.rgb - there.under * (1 - layers.face)) / layers.face.clamp_min(0.1)
-    solid = ramp(layers.face, 0.1, 0.3)
+    alone = (rgb - under * (1 - face)) / face.clamp_min(0.1)
+    solid = ramp(face, 0.1, 0.3)
     unlit = torch.cat([(alone + light.BLACK) / there.light * solid, solid], dim=1)
-    mesh, shrink = local_meshes([anchor], track.device), track.sightings[anchor.frame].size / wanted_size
+    mesh = from_floats(there.window.local(anchor.box.local(anchor.mesh)), track.device)[None]
+    shrink = track.sightings[anchor.frame].size / wanted_size
     seen, cosine = atlas.unwrap(unlit, mesh, atlas.size_for(wanted_size), shrink, "bicubic")
     weight = ramp(seen[:, 3:], 0.3, 0.9) * atlas.trust(mesh, cosine, *unlit.shape[2:])
     albedo = atlas.completed(seen[:, :3] / seen[:, 3:].clamp_min(0.3), weight)
     # Drawn back onto its own frame it must give the anchor again. Resampling blurs it, and the nose's edge is guessed.
-    error = (unlit[:, :3] - lookup(albedo, there.where) * solid) * ramp(layers.face, 0.5, 0.9) * (1 - there.seams)
+    error = (unlit[:, :3] - lookup(albedo, there.where) * solid) * ramp(face, 0.5, 0.9) * (1 - there.seams)
     albedo = albedo + atlas.unwrap(error, mesh, albedo.shape[2], shrink)[0] * ramp(cosine, -0.1, 0.05)
     trust = weight + 0.3 * weight.flip(3) + 0.03
-    return torch.cat([albedo * trust, trust], dim=1), iris_colour(layers.rgb, there.under, there.eyes)
+    return torch.cat([albedo * trust, trust], dim=1), iris_colour(rgb, under, there.eyes)

@@ -91,7 +91,7 @@ def test_side_by_side_differs_only_in_the_budget(host):
 def test_starting_loads_no_engine_and_no_downloader(booted):
     loaded = booted[1]
     ours = {name.removeprefix("aia_core.") for name in loaded if name.startswith("aia_core.")}
-    assert ours <= {"arrays", "assets", "errors", "fetch", "progress", "settings"}
+    assert ours <= {"arrays", "assets", "errors", "fetch", "media", "progress", "settings"}
     assert not loaded & {"pooch", "unearth", "ai_edge_litert", "c2pa", "matplotlib"}
 
 
