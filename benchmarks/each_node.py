@@ -55,7 +55,7 @@ def _with_the_rest(draft: dict[str, Any], body: Path) -> dict[str, Any]:
     return draft | more | {f"keep {node}": call("Keep", value=[node, 0]) for node in ("painted", "in", "head")}
 
 
-async def _seconds(host: Host, prompt: dict[str, Any]) -> Counter[str]:
+async def seconds_by_node(host: Host, prompt: dict[str, Any]) -> Counter[str]:
     """By node type, from the messages that the editor gets."""
     seconds, kind, since = Counter[str](), "", 0.0
     async with aiohttp.ClientSession() as session, session.ws_connect(f"{host.url}/ws?clientId=bench") as socket:
@@ -81,11 +81,11 @@ def sizes(footage: Footage) -> None:
         for size in inputs.SIZES:
             host.forget()
             prompt = _draft(host, footage, size, 45)
-            seconds = asyncio.run(_seconds(host, prompt))
+            seconds = asyncio.run(seconds_by_node(host, prompt))
             body = host.base / "input" / f"body_{len(columns)}.jpg"
             with Image.open(footage.face(inputs.BODY)) as photo:
                 ImageOps.contain(photo.convert("RGB"), inputs.SIZES[size]).save(body)
-            columns.append({**asyncio.run(_seconds(host, _with_the_rest(prompt, body))), **seconds})
+            columns.append({**asyncio.run(seconds_by_node(host, _with_the_rest(prompt, body))), **seconds})
     row("node, seconds", *inputs.SIZES)
     for kind in (kind for kind in columns[0] if kind in ours):
         row(kind, *(f"{column[kind]:.1f}" for column in columns))
@@ -95,7 +95,7 @@ def long(footage: Footage) -> None:
     with _server(footage) as host:
         server = psutil.Process(host.process.pid)
         own = server.memory_info().rss
-        seconds = asyncio.run(_seconds(host, _draft(host, footage, "1080p", 3000)))
+        seconds = asyncio.run(seconds_by_node(host, _draft(host, footage, "1080p", 3000)))
         status = Path(f"/proc/{server.pid}/status").read_text(encoding="ascii")
         peak = int(status.split("VmHWM:")[1].split()[0]) * 1024
     row("node", "3,000 frames of 1080p, seconds")

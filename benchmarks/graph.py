@@ -3,6 +3,7 @@
 python -m benchmarks.graph [start] [tuning] [cancel] [fifty]
 """
 
+import asyncio
 import itertools
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from typing import Any
 import numpy as np
 import psutil
 
+from benchmarks.each_node import seconds_by_node
 from tests.comfy.host import PACK, PROBE, Host, comfyui_root, draft, running, up_to, wait_for, workflow
 
 _LOAD = """
@@ -41,22 +43,20 @@ def start() -> None:
 
 
 def _timed(host: Host, prompt: dict[str, Any]) -> np.ndarray:
-    """Seconds on the clock and of the server's CPU: until the loop's timeline is final, and until the mint is saved."""
-    server = psutil.Process(host.process.pid)
-    marks = [(time.perf_counter(), sum(server.cpu_times()[:2]))]
-    for part in (up_to("AIALoop", prompt), prompt):
-        assert host.run(part).event("execution_success")
-        marks.append((time.perf_counter(), sum(server.cpu_times()[:2])))
-    return np.subtract(marks[1:], marks[0])
+    """Seconds from queueing until the loop's timeline is final, and until the mint is saved."""
+    time.sleep(1)  # The host collects its garbage after each job, while the artist is looking at the result.
+    began = time.perf_counter()
+    saving = asyncio.run(seconds_by_node(host, prompt))["SaveMint"]
+    return time.perf_counter() - began - np.array([saving, 0])
 
 
 def tuning(host: Host) -> None:
     first = _timed(host, workflow("quick_draft"))[1]
-    print(f"first run: {first[0]:.1f} s, {first[1]:.1f} s of CPU")
-    changes = [{"AIALoop": {"pins": pins}} for pins in ("38", "38, 19")] + [{"IdentityScore": {"tau": 0.9}}]
+    print(f"first run: {first:.1f} s")
+    changes = [{"AIALoop": {"pins": pins}} for pins in ("38", "12", "60", "60, 25")] + [{"IdentityScore": {"tau": 0.9}}]
     for change in changes:
-        (shown, shown_cpu), (saved, saved_cpu) = _timed(host, workflow("quick_draft", **change)) / first
-        print(f"{change}: timeline {shown:.0%} (CPU {shown_cpu:.0%}), saved {saved:.0%} (CPU {saved_cpu:.0%})")
+        shown, saved = _timed(host, workflow("quick_draft", **change)) / first
+        print(f"{change}: timeline {shown:.0%}, saved {saved:.0%}")
 
 
 def cancel(host: Host) -> None:

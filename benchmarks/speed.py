@@ -31,7 +31,6 @@ from aia_core.settings import DEFAULTS, Settings
 
 PAIRS = (
     ("man_singing_guitar", "man_brown_hair_stubble"),
-    ("man_singing_guitar", "man_short_fair_hair_beard"),
     ("two_people_side_by_side_composite", "woman_grey_long_hair"),
     ("man_studio_push_in_1080p", "man_elderly_white_hair_smiling"),
     ("man_glasses_expressive_talking", "man_afro_smiling"),
@@ -81,7 +80,7 @@ class _Whole:
 
 def literal(footage: Footage) -> None:
     """Against Algorithm 1 with full re-synthesis and dlib's own network, at a τ that every segment just fails."""
-    clip, face = footage.clip(PAIRS[0][0]), footage.face(PAIRS[0][1])
+    clip, face = footage.clip("man_singing_guitar"), footage.face("man_elderly_white_hair_smiling")
     draft = minted(clip, face, "--budget", 2)[1]
     tau = round(max(min(draft["identity"]["scores"][a : b + 1]) for a, b in draft["segments"]) + 0.004, 3)
     process, ours = minted(clip, face, "--tau", tau)

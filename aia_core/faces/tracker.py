@@ -26,6 +26,7 @@ from aia_core.faces.track import Track, runs
 from aia_core.faces.visibility import Mask
 from aia_core.fetch import fetch, sha256_of
 from aia_core.media.clip import Clip
+from aia_core.pixels.workers import read_ahead
 from aia_core.progress import Progress, counted
 
 MODELS = (
@@ -56,7 +57,9 @@ class MeshTracker:
 
     def _track(self, clip: Clip, subject: str | Path, progress: Progress) -> Track:
         wanted = self._look_of(subject) if isinstance(subject, Path) else subject
-        found = survey(counted(clip.frames(), "Finding faces", clip.length, progress), self.encoder, self.finder)
+        found = survey(
+            counted(read_ahead(clip.frames()), "Finding faces", clip.length, progress), self.encoder, self.finder
+        )
         people = people_in(found, self.encoder)
         if not people:
             raise InputError(f"no face was found in any frame of {clip.path}")
@@ -70,7 +73,7 @@ class MeshTracker:
             meshes.update(zip(run, steadied(np.stack([person.fits[frame].mesh for frame in run])), strict=True))
             boxes.update(counted(self._boxes({frame: meshes[frame] for frame in run}), "Framing", len(run), progress))
         fits = {frame: Fit(mesh, person.fits[frame].confidence) for frame, mesh in meshes.items()}
-        sightings = sightings_of(clip.frames(), fits, boxes, self.masks, self.device, progress)
+        sightings = sightings_of(read_ahead(clip.frames()), fits, boxes, self.masks, self.device, progress)
         return Track(
             clip=clip,
             subject=sha256_of(subject) if isinstance(subject, Path) else subject,

@@ -17,7 +17,7 @@ from aia_core.media.label import label_above
 from aia_core.media.overlay import BT709, Overlay
 from aia_core.media.writer import saved_path, writing
 from aia_core.mint import Mint
-from aia_core.pixels.workers import in_parallel
+from aia_core.pixels.workers import in_parallel, read_ahead
 from aia_core.progress import Progress, counted
 from aia_core.provenance.watermark import marked_rgb
 
@@ -34,8 +34,9 @@ def write_pair(mint: Mint, folder: Path, format: str, progress: Progress, *, lab
     with (
         writing(saved_path(folder, "swap", format), track.clip, format) as swap,
         writing(saved_path(folder, "matte", format), track.clip, format, matte=True) as matte,
+        closing(read_ahead(track.clip.pictures())) as decoded,
     ):
-        pictures = counted(track.clip.pictures(), "Saving", track.length, progress)
+        pictures = counted(decoded, "Saving", track.length, progress)
         for picture, (changes, masks) in zip(pictures, in_parallel(overlays, range(track.length)), strict=True):
             black.pts, black.duration, black.time_base = picture.pts, picture.duration, picture.time_base
             if label:

@@ -8,7 +8,7 @@ import functools
 import itertools
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
@@ -49,6 +49,15 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], ahead: int | None = 
             yield pending.popleft().result()
     finally:
         wait([future for future in pending if not future.cancel()])
+
+
+def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
+    """`items`, none of them None, with the next one read on another thread while this one is in use."""
+    with ThreadPoolExecutor(1, "aia") as reader:
+        coming = reader.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = reader.submit(next, items, None)
+            yield item
 
 
 def on_one_core(work: Callable[[], R]) -> R:

@@ -37,7 +37,7 @@ class IdentityReferee:
     def judge(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
     ) -> Iterator[tuple[int, Score]]:
-        size = min(_BATCH, len(frames) // 2 + 1)  # Even a few frames keep two cores busy.
+        size = min(_BATCH, (len(frames) + 1) // 2 or 1)  # Even a few frames keep two cores busy.
 
         def judged(first: int) -> Iterator[tuple[int, Score]]:
             batch = [patches[frame] for frame in frames[first : first + size]]
