@@ -128,18 +128,29 @@ def _coding_seconds(path: Path, folder: Path) -> float:
     return time.perf_counter() - began
 
 
+def _face_seconds(certificate: Certificate) -> float:
+    return sum(seconds for stage, seconds in certificate["cost"]["seconds"].items() if stage not in ("track", "save"))
+
+
 def sizes(footage: Footage) -> None:
     """The same face, at the same size, in three sizes of frame."""
-    row("frame", "aia mint, s", "decoding and encoding, s", "the rest, s", "peak memory, MB")
+    row(
+        "frame",
+        "aia mint, s",
+        "decoding and encoding, s",
+        "the rest, s",
+        "of which swapping to scoring, s",
+        "peak memory, MB",
+    )
     for size in inputs.SIZES:
         with tempfile.TemporaryDirectory() as folder:
             clip = inputs.staged(footage.clip(inputs.CLIP), Path(folder, "clip.mp4"), size, 90)
             runs = [
-                (minted(clip, footage.face(inputs.FACE), "--budget", 2)[0], _coding_seconds(clip, Path(folder)))
+                (minted(clip, footage.face(inputs.FACE), "--budget", 2), _coding_seconds(clip, Path(folder)))
                 for _ in range(_REPEATS)
             ]
-        whole, coding = np.median([(process.seconds, seconds) for process, seconds in runs], axis=0)
-        row(size, f"{whole:.1f}", f"{coding:.1f}", f"{whole - coding:.1f}", runs[0][0].megabytes)
+        whole, faces, coding = np.median([(p.seconds, _face_seconds(c), s) for (p, c), s in runs], axis=0)
+        row(size, f"{whole:.1f}", f"{coding:.1f}", f"{whole - coding:.1f}", f"{faces:.1f}", runs[0][0][0].megabytes)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,9 @@ from aia_core import catalogue, gate, pipeline, steps
 from aia_core.arrays import Bytes, Floats
 from aia_core.media.clip import open_clip
 from aia_core.mint import Mint
+from aia_core.output.pair import write_pair
 from aia_core.output.save import save
+from aia_core.progress import silent
 from aia_core.settings import Settings
 
 PAIRS = (
@@ -49,7 +51,7 @@ def live_grain(frames: list[Bytes], skin: Floats) -> tuple[float, float]:
 
 def grain(footage: Footage) -> None:
     """One frame, held for eight with fresh grain in each, minted and saved as MP4."""
-    row("clip", "grain", "σ", "plate", "face", "ratio", "plate r", "face r")
+    row("clip", "grain", "σ", "plate", "face", "ratio", "plate r", "face r", "ratio to the saved plate", "its r")
     for clip, face in PAIRS[:2]:
         still, identity = next(open_clip(footage.clip(clip), 60).frames()), footage.identity(face)
         for kind in KINDS:
@@ -62,13 +64,14 @@ def grain(footage: Footage) -> None:
                     tracked = steps.track(gate.load_clip(Path(scratch), CONSENT), catalogue.tracker("dlib", "cpu"))
                     mint = pipeline.make(tracked, identity, Settings(budget=2))
                     save(mint, Path(scratch, "mint"))
-                    saved = list(open_clip(Path(scratch, "mint", "swap.mp4")).frames())
+                    write_pair(replace(mint, patches={}), Path(scratch), "mp4", silent)
+                    videos = [list(open_clip(Path(scratch, at, "swap.mp4")).frames()) for at in ("mint", ".")]
                 patch = mint.patches[4]
                 skin = patch.planes.read()[5] > 230
-                (real, real_r), (made, made_r) = (
-                    live_grain(list(map(patch.box.cut, f)), skin) for f in (plates, saved)
+                (real, real_r), (made, made_r), (coded, coded_r) = (
+                    live_grain(list(map(patch.box.cut, f)), skin) for f in (plates, *videos)
                 )
-                row(clip, kind, sigma, real, made, made / real, real_r, made_r)
+                row(clip, kind, sigma, real, made, made / real, real_r, made_r, made / coded, coded_r)
 
 
 def smoothed(footage: Footage, clip: str, face: str) -> Mint:

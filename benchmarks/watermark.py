@@ -86,7 +86,8 @@ def measure(clip: Path, face: Path, scratch: Path) -> None:
     mint = pipeline.make(steps.track(footage, catalogue.tracker(DEFAULTS.encoder, "cpu")), identity)
     save(mint, scratch / "mint")
     minted = time.process_time()
-    with_mark = replace(mint, patches={frame: marked(patch) for frame, patch in mint.patches.items()})
+    # Copies, because the mark of a patch that has been saved is remembered.
+    with_mark = replace(mint, patches={frame: marked(p.showing(p.rgb)) for frame, p in mint.patches.items()})
     share = (time.process_time() - minted) / (minted - began)
     with_mark = with_mark.scored(sorted(mint.patches), mint.recipe.referees.values(), silent)
     row(
