@@ -15,6 +15,7 @@ from aia_core.faces import landmarks
 from aia_core.faces.mattes import with_masks
 from aia_core.faces.patch import interleaved
 from aia_core.faces.shape import reshaping
+from aia_core.faces.tracker import _in_plain_view
 from aia_core.fetch import fetch
 from aia_core.referees.dlib_resnet import DlibEncoder
 from aia_core.referees.pulse import PulseReferee
@@ -127,6 +128,13 @@ def test_an_object_in_front_of_the_cheek_keeps_its_pixels(tmp_path, tracked, ide
     track = tracked_frames(tmp_path, frames).track
     changed = changed_pixels(track, MeshSwapper().swap(track, identity, 2))
     assert changed[covered > 0].mean() < 0.05 and changed.sum() > 8000
+
+
+def test_a_s_shape_is_not_taken_from_frames_in_which_the_face_is_covered(tracked):
+    mask = np.zeros((350, 350), np.uint8)
+    mask[:, :170] = 255
+    covered = with_masks(tracked.track, [mask * (frame > 2) for frame in range(16)], paint=False).sightings
+    assert np.array_equal(_in_plain_view(list(covered.values())), [covered[frame].mesh for frame in range(3)])
 
 
 def test_the_frames_of_glasses_stay(tmp_path, tracked, identity):

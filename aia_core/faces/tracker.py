@@ -22,7 +22,7 @@ from aia_core.faces.shape import shape_of
 from aia_core.faces.steady import steadied
 from aia_core.faces.subject import choose, missed_frames, people_in
 from aia_core.faces.survey import survey
-from aia_core.faces.track import Track, runs
+from aia_core.faces.track import Sighting, Track, runs
 from aia_core.faces.visibility import Mask
 from aia_core.fetch import fetch, sha256_of
 from aia_core.media.clip import Clip
@@ -40,6 +40,19 @@ MODELS = (
 
 _MARGIN = 0.15  # Of the face's height: room for B's outline, and for the scene to give way to it.
 _SAME_SIZE = 8  # Frames in a row whose boxes are one size, so that they can be batched.
+_FOR_THE_SHAPE, _COVERED = 300, 0.25  # Frames at most, and the share of the mesh that may be hidden in one.
+
+
+def _in_plain_view(sightings: list[Sighting]) -> list[Floats]:
+    """The meshes that a face's shape can be taken from. Under a hand, the model only guesses."""
+
+    def uncovered(seen: Sighting) -> float:
+        x, y, _ = seen.box.local(seen.mesh).astype(int).T
+        return float(seen.plate.read()[3, y, x].mean() / 255)
+
+    sampled = sightings[:: 1 + len(sightings) // _FOR_THE_SHAPE]
+    shares = np.array([uncovered(seen) for seen in sampled])
+    return [seen.mesh for seen, share in zip(sampled, shares, strict=True) if share >= shares.max() - _COVERED]
 
 
 @dataclass(frozen=True)
@@ -84,7 +97,7 @@ class MeshTracker:
             missed=missed_frames(found, people, person, self.encoder),
             encoder=self.encoder,
             look=person.look,
-            shape=shape_of(list(meshes.values())),
+            shape=shape_of(_in_plain_view(list(sightings.values()))),
             markings=markings_of(list(sightings.values()), self.device),
             models=(*MODELS, *self.finder.models, *(asset for mask in self.masks for asset in mask.models)),
             device=self.device,
