@@ -1,20 +1,29 @@
 """`planned` placement: rehearse Algorithm 1 on the warp engine, so that a costly engine starts from its anchors."""
 
+import sys
 import time
 from dataclasses import replace
 
 from aia_core import loop
 from aia_core.engines import Referee
+from aia_core.faces.patch import Patch
 from aia_core.mint import Mint, Policy
 from aia_core.progress import Progress
 from aia_core.swap.head import carrying
 from aia_core.synth.warp import WarpSynthesizer
 
 
+class _Rehearsing(WarpSynthesizer):
+    """Its anchors reach their neighbours, as those of the engine that it stands in for will."""
+
+    def reach_of(self, anchor: Patch, replaced: Patch) -> int:
+        return sys.maxsize
+
+
 def plan(mint: Mint, policy: Policy, referee: Referee, progress: Progress) -> Mint:
     """The mint with more anchors, and with no other frames or scores."""
     began, frames = time.perf_counter(), sorted(mint.track.sightings)
-    warp = carrying(mint.recipe.swapper, WarpSynthesizer())
+    warp = carrying(mint.recipe.swapper, _Rehearsing())
     recipe = replace(mint.recipe, synthesizer=warp, finishers=(), referees={referee.channel: referee})
     draft = replace(mint, recipe=recipe, patches=mint.anchors, scores={}, history=())
     draft = draft.synthesized(frames, progress).scored(frames, [referee], progress)
