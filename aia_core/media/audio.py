@@ -44,8 +44,8 @@ class Soundtrack:
             self._next = next(self._packets, None)
 
     def _write(self, packet: "av.Packet[Any]") -> None:
+        assert packet.stream and packet.pts is not None
         track = self._tracks[packet.stream.index]
-        assert packet.pts is not None
         packet.pts = packet.dts = packet.pts - round(self._origin / packet.time_base)
         if packet.stream.codec_context.name in _COPIED:
             packet.stream = track

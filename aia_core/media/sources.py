@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import av
+import av.filter
 import numpy as np
 from av.container import InputContainer
 from PIL import ImageSequence
@@ -29,7 +30,7 @@ MAX_SIDE = 8192
 
 _PROBE = {"max_pixels": str(MAX_SIDE * (MAX_SIDE + 64))}  # Opening a file decodes a frame, padded, whatever its size.
 # Windows programs write titles in their own code page. PyAV 19 takes any bytes and has dropped this option, but needs
-# Python 3.12.
+# Python 3.11.
 _ANY_TITLE: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 # Playlists and name patterns are left out: FFmpeg would read files that consent and the hash do not cover.
 _CONTAINERS = "mov,matroska,avi,gif,apng,mpegts,mpeg,mxf,dv,flv,asf,ogg,yuv4mpegpipe,ivf,png_pipe"
@@ -75,7 +76,12 @@ def _check_size(path: Path, width: int, height: int) -> None:
         raise InputError(f"{path} is {width}×{height}; the limit is {MAX_SIDE} pixels a side, so scale it down")
 
 
-def _timed(rgb: Bytes, pts: int | None, duration: int, time_base: Fraction | None) -> av.VideoFrame:
+def exact(ratio: Any) -> Fraction | None:
+    """One of PyAV's ratios, whose type differs between its releases, or None where the file gives none."""
+    return Fraction(ratio) if ratio else None
+
+
+def _timed(rgb: Bytes, pts: int | None, duration: int, time_base: Any) -> av.VideoFrame:
     picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")
     picture.pts, picture.duration, picture.time_base = pts, duration, time_base
     return picture
@@ -116,7 +122,7 @@ class VideoFile:
                     progress("Opening", packet.pos or 0, size)
                 if packet.pts is not None:
                     end = max(end, (packet.pts + (packet.duration or 0)) * packet.time_base)
-            rate = Fraction(stream.guessed_rate or FOLDER_RATE)
+            rate = exact(stream.guessed_rate) or Fraction(FOLDER_RATE)
             missing = (container.duration or 0) / av.time_base - end
             # A frame count alone proves nothing: a trimmed MP4 may list frames that its edit list never reaches.
             slack = 1 / rate / 2 if stored < stream.frames else max(Fraction(1, 10), 3 / rate / 2)
@@ -128,7 +134,7 @@ class VideoFile:
             conversion = f"{depth}-bit reduced to 8-bit" if depth > 8 else None
             if transfer:
                 conversion = f"{transfer} tone-mapped to 8-bit BT.709"
-            return Facts(shown, stream.width, stream.height, rate, conversion, stream.sample_aspect_ratio)
+            return Facts(shown, stream.width, stream.height, rate, conversion, exact(stream.sample_aspect_ratio))
 
     def sha256(self, progress: Progress) -> str:
         return digest(self.path, progress)

@@ -16,7 +16,7 @@ from aia_core.arrays import Bytes
 from aia_core.media.audio import Soundtrack
 from aia_core.media.clip import Clip
 from aia_core.media.overlay import Overlay, overlaid_rgb, overlaid_yuv
-from aia_core.media.sources import VideoFile
+from aia_core.media.sources import VideoFile, exact
 
 NOTICE = "AI-generated: synthetic media with a swapped face, made with AIA."
 
@@ -83,7 +83,7 @@ class _Mp4Writer:
             frame.color_primaries, frame.color_trc = picture.color_primaries, picture.color_trc
         else:
             frame = overlaid_yuv(picture, overlays)
-        tick = frame.time_base = picture.time_base or 1 / self._clip.facts.rate
+        tick = frame.time_base = exact(picture.time_base) or 1 / self._clip.facts.rate
         if self._stream is None:
             self._origin = picture.pts or 0
             self._stream = self._open(frame, tick)
