@@ -4,6 +4,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from comfy.model_management import get_free_memory
 from comfy_api.latest import InputImpl, io
@@ -73,9 +74,11 @@ class MintToFrames(Node):
         progress, (width, height), length = host.progress(), mint.track.size, mint.track.length
         if (needed := length * height * width * _BYTES_A_PIXEL) > get_free_memory(torch.device("cpu")):
             raise InputError(f"{length} frames as an IMAGE need {needed / 2**30:.1f} GiB; trim them, or use SaveMint")
-        images, matte = torch.empty(length, height, width, 3), torch.empty(length, height, width)
+        # NumPy asks for large pages, which fill several times as fast as torch's own.
+        images, matte = (torch.from_numpy(np.empty((length, height, width, *rest), np.float32)) for rest in ([3], []))
         for frame, (rgb, alpha) in enumerate(preview.frames(mint, progress)):
-            images[frame], matte[frame] = wires.tensor(rgb), wires.tensor(alpha)
+            wires.tensor(rgb, into=images[frame])
+            wires.tensor(alpha, into=matte[frame])
         with files.scratch() as folder:  # Held in memory, because nothing tells when other nodes are done with a file.
             video = InputImpl.VideoFromFile(BytesIO(preview.write_video(mint, Path(folder), progress).read_bytes()))
         return io.NodeOutput(images, matte, video, ui={"aia": [views.view(mint)]})

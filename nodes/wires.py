@@ -7,6 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from comfy_api.latest import InputImpl
 from torch import Tensor
@@ -42,9 +43,11 @@ def masks(batch: Tensor) -> Iterator[Bytes]:
     return (to_bytes(mask.float().nan_to_num()) for mask in batch.reshape(-1, *batch.shape[-2:]))
 
 
-def tensor(pixels: Bytes) -> Tensor:
+def tensor(pixels: Bytes, into: Tensor | None = None) -> Tensor:
     """One picture or matte in 0..1."""
-    return torch.tensor(pixels, dtype=torch.float32) / 255
+    result = torch.empty(pixels.shape) if into is None else into
+    np.divide(pixels, np.float32(255), out=result.numpy())
+    return result
 
 
 def video_file(

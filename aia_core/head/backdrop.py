@@ -1,6 +1,6 @@
 """The target without its head: what the old head and hair hid is filled in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -11,11 +11,12 @@ from aia_core.head.matting import distance_to, grown, joined_to, soft
 from aia_core.head.parts import NECK, Parts
 from aia_core.head.sitter import Sitter
 from aia_core.pixels.convert import from_bytes, to_bytes
-from aia_core.pixels.filters import fill, ramp
+from aia_core.pixels.filters import fill, ramp, resize
 
 _WISPS = 0.1  # Face heights beyond the hair's outline, where loose strands and its glow still are.
 _PLAIN_CLOTH = 0.22  # For a picture in which hair hides all the clothing.
 _EDGE = 0.008
+_FILLED_FACE = 320  # Pixels. What is made up is smooth, so a larger face gains nothing.
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,16 @@ class Backdrop:
 
 
 def headless(sitter: Sitter, parts: Parts, seed: int = 0) -> Backdrop:
-    rgb, size, (across, below) = sitter.rgb, sitter.size, sitter.bearings
+    small = replace(sitter, largest=_FILLED_FACE)
+    fewer = Parts(*(resize(mask, *small.shape) for mask in vars(parts).values()))
+    planes = _made_up(small, resize(sitter.rgb, *small.shape), fewer)
+    made, scene, hole, *masks = (resize(plane, *sitter.shape) for plane in planes)
+    return Backdrop(torch.lerp(sitter.rgb, made + _grain(sitter.rgb, scene > 0.5, seed), hole), hole, *masks)
+
+
+def _made_up(sitter: Sitter, rgb: Tensor, parts: Parts) -> tuple[Tensor, ...]:
+    """The picture that fills the hole, where the real scene is, and the masks of a `Backdrop`."""
+    size, (across, below) = sitter.size, sitter.bearings
     body = (parts.person - parts.head).clamp(0, 1)
     off_head, off_body = distance_to(parts.head) / size, distance_to(body) / size
     # Under long hair there is no telling where the neck and shoulders were, so they are drawn as most people's are.
@@ -62,8 +72,8 @@ def headless(sitter: Sitter, parts: Parts, seed: int = 0) -> Backdrop:
     figure = torch.lerp(torch.maximum(body, column * hidden), carried, long)
     neck = torch.lerp(parts.neck, neckline, torch.maximum(hidden * column, ramp(off_locks, 0.2, 0.1))) * figure
     roundness = 1 - 0.3 * long * ramp(soft(figure, 0.06 * size), 0.95, 0.4)
-    made = torch.lerp(scene, torch.lerp(cloth, skin, neck) * roundness, figure) + _grain(rgb, beyond, seed)
-    return Backdrop(torch.lerp(rgb, made, hole), hole, figure, neck, long)
+    made = torch.lerp(scene, torch.lerp(cloth, skin, neck) * roundness, figure)
+    return made, beyond * 1.0, hole, figure, neck, long
 
 
 def _strays(rgb: Tensor, off_head: Tensor, off_body: Tensor, size: float) -> Tensor:

@@ -48,4 +48,5 @@ def normal_map(sitter: Sitter, mesh: Floats, body: Tensor) -> Tensor:
         0, faces.flatten(), torch.linalg.cross(b - a, c - a).repeat_interleave(3, 0)
     )
     normals, inside = drawn(mesh, functional.normalize(normals) * normals.new_tensor([-1, 1, 1]), *sitter.shape)
-    return torch.lerp(body, functional.normalize(normals) / 2 + 0.5, inside)
+    unit = normals * normals.square().sum(1, keepdim=True).clamp_min(1e-24).rsqrt()  # `normalize` is slow on planes.
+    return torch.lerp(body, unit / 2 + 0.5, inside)

@@ -7,14 +7,14 @@ from torch import Tensor
 
 from aia_core.pixels.convert import from_floats
 from aia_core.pixels.distance import distance_to_zero
-from aia_core.pixels.filters import blur, fill, ramp, resize
+from aia_core.pixels.filters import fill, narrow_blur, ramp, resize
 
 
 def distance_to(mask: Tensor) -> Tensor:
     """(1, 1, H, W): pixels to the mask's outline, positive outside it and negative inside."""
     inside = (mask[0, 0] > 0.5).cpu().numpy().astype(np.uint8)
-    out, within = (distance_to_zero(side).clip(0, 1e4) for side in (1 - inside, inside))
-    return from_floats(out - within, mask.device)[None, None]
+    signed = torch.from_numpy(distance_to_zero(1 - inside) - distance_to_zero(inside))
+    return signed.to(mask.device).clamp_(-1e4, 1e4)[None, None]
 
 
 def grown(mask: Tensor, by: float, feather: float = 1.0) -> Tensor:
@@ -33,9 +33,8 @@ def soft(image: Tensor, sigma: float) -> Tensor:
     """A blur, worked out on a smaller picture when it is wide."""
     height, width = image.shape[2:]
     step = max(1.0, sigma / 2)
-    return resize(
-        blur(resize(image, max(round(height / step), 1), max(round(width / step), 1)), sigma / step), height, width
-    )
+    small = resize(image, max(round(height / step), 1), max(round(width / step), 1))
+    return resize(narrow_blur(small, sigma / step), height, width)
 
 
 def alpha_of(rgb: Tensor, coarse: Tensor, band: float) -> Tensor:

@@ -19,7 +19,7 @@ from aia_core.pixels.filters import resize
 from aia_core.pixels.raster import pixel_centres
 
 _REACH = np.array([[-1.7, -1.5], [1.7, 2.2]])  # From the face's centre, in face heights: room for any hair.
-_FACES = (96, 640)  # Pixels. A smaller or a larger face is worked on at the nearer of these heights.
+_SMALLEST = 96
 _EARS = [234, 454]
 
 
@@ -33,13 +33,14 @@ def head_box(mesh: Floats, width: int, height: int) -> Box:
 class Sitter:
     """`photo` is a whole picture and `placed` the mesh in it. All else is in the pixels of `rgb`, the working view.
 
-    A photo that is cut down already is viewed `whole`.
+    A photo that is cut down already is viewed `whole`. The face in the view is at most `largest` pixels tall.
     """
 
     photo: Bytes
     placed: Floats
     device: str = "cpu"
     whole: bool = False
+    largest: int = 640
 
     @cached_property
     def box(self) -> Box:
@@ -48,7 +49,7 @@ class Sitter:
 
     @property
     def scale(self) -> float:
-        return float(np.clip(face_size(self.placed), *_FACES)) / face_size(self.placed)
+        return float(np.clip(face_size(self.placed), _SMALLEST, self.largest)) / face_size(self.placed)
 
     @cached_property
     def mesh(self) -> Floats:
@@ -73,8 +74,7 @@ class Sitter:
 
     def view(self, picture: Bytes) -> Tensor:
         """The working view of any (H, W, C) picture that lines up with the photo."""
-        cut = picture[self.box.shared(picture.shape[1], picture.shape[0])[0]]
-        return resize(from_bytes([cut.transpose(2, 0, 1)], self.device), *self.shape)
+        return resize(from_bytes([picture[self._region].transpose(2, 0, 1)], self.device), *self.shape)
 
     @cached_property
     def bearings(self) -> tuple[Tensor, Tensor]:
@@ -87,7 +87,7 @@ class Sitter:
         down /= np.linalg.norm(down)
         axes = np.array([[down[1], -down[0]], down]) / self.size
         origin = np.array([axes[0] @ skull_centre(self.mesh), axes[1] @ self.mesh[CHIN, :2]])
-        centres = pixel_centres(*self.shape, self.rgb.device)
+        centres = pixel_centres(*self.shape, torch.device(self.device))
         places = torch.einsum("ij,bjhw->bihw", from_floats(axes, self.device), centres)
         across, below = (places - from_floats(origin, self.device).view(2, 1, 1)).split(1, dim=1)
         return across, below
@@ -104,15 +104,25 @@ class Sitter:
     def spread(self, view: Tensor) -> Bytes:
         """A working view (1, C, H, W) as (H, W, C) over the whole photo, black around it."""
         whole = np.zeros((*self.photo.shape[:2], view.shape[1]), np.uint8)
-        region = self.box.shared(whole.shape[1], whole.shape[0])[0]
-        whole[region] = to_bytes(resize(view, self.box.height, self.box.width))[0].transpose(1, 2, 0)
+        whole[self._region] = self._over_box(view)
         return whole
+
+    @property
+    def _region(self) -> tuple[slice, slice]:
+        return self.box.shared(self.photo.shape[1], self.photo.shape[0])[0]
+
+    def _over_box(self, view: Tensor) -> Bytes:
+        """Enlarged as bytes, because a large photo's box would take gigabytes as floats."""
+        height, width = self.box.height, self.box.width
+        planes = to_bytes(resize(view, height, width) if self.scale > 1 else view)[0]
+        return cv2.resize(cv2.merge(list(planes)), (width, height)).reshape(height, width, -1)
 
     def pasted(self, rgb: Tensor, matte: Tensor, over: Bytes | None = None) -> tuple[Bytes, Bytes]:
         """A working view laid `over` the photo or its like, and the matte (H, W). Where that is 0, no pixel changes."""
-        alpha = self.spread(matte)[..., 0]
-        share = alpha.astype(np.float32) / 255
-        return cv2.blendLinear(self.spread(rgb), self.photo if over is None else over, share, 1 - share), alpha
+        alpha, result = self.spread(matte)[..., 0], (self.photo if over is None else over).copy()
+        share = alpha[self._region] / np.float32(255)
+        result[self._region] = cv2.blendLinear(self._over_box(rgb), result[self._region], share, 1 - share)
+        return result, alpha
 
 
 def sitter_in(portrait: Portrait, device: str = "cpu") -> Sitter:

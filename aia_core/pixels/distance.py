@@ -12,5 +12,6 @@ def distance_to_zero(mask: Bytes) -> Floats:
     OpenCV's last bits depend on its thread count and on where the array lies in memory, which would keep a seed from
     repeating a mint. A squared distance is a whole number, so rounding it takes that away.
     """
-    distance = np.minimum(cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE), 1e6)
-    return np.sqrt(np.rint(distance * distance))
+    distance = cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    np.square(np.minimum(distance, 1e6, out=distance), out=distance)
+    return np.sqrt(np.rint(distance, out=distance), out=distance)

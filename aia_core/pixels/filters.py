@@ -1,6 +1,7 @@
 """Blurs, ramps and fills on (B, C, H, W) tensors."""
 
 import functools
+import math
 
 import torch
 from torch import Tensor
@@ -20,6 +21,17 @@ def blur(image: Tensor, sigma: float) -> Tensor:
     return _gaussian_matrix(height, sigma, image.device) @ image @ _gaussian_matrix(width, sigma, image.device).T
 
 
+def narrow_blur(image: Tensor, sigma: float) -> Tensor:
+    """A Gaussian blur whose cost grows only with the area, for narrow blurs of large pictures."""
+    reach = math.ceil(3 * sigma)
+    weights = [math.exp(-0.5 * (step / sigma) ** 2) for step in range(-reach, reach + 1)]
+    for axis, padding in ((2, (0, 0, reach, reach)), (3, (reach, reach, 0, 0))):
+        padded, image = functional.pad(image, padding, "replicate"), torch.zeros_like(image)
+        for first, weight in enumerate(weights):
+            image.add_(padded.narrow(axis, first, image.shape[axis]), alpha=weight / sum(weights))
+    return image
+
+
 def weighted_blur(image: Tensor, weight: Tensor, sigma: float, prior: float = 1e-4) -> Tensor:
     """The local mean of `image` where `weight` (B, 1, H, W) is high; the overall mean where it falls below `prior`."""
     weighted = image * weight
@@ -28,7 +40,9 @@ def weighted_blur(image: Tensor, weight: Tensor, sigma: float, prior: float = 1e
 
 
 def resize(image: Tensor, height: int, width: int) -> Tensor:
-    """Bilinear, and free of aliasing when it shrinks."""
+    """Bilinear, and free of aliasing when it shrinks. A picture that has the size already is not copied."""
+    if (height, width) == image.shape[2:]:
+        return image
     shrinks = height < image.shape[2]
     return functional.interpolate(image, (height, width), mode="bilinear", antialias=shrinks)
 
@@ -42,8 +56,8 @@ def pooled(image: Tensor, factor: int) -> Tensor:
 
 def ramp(value: Tensor, zero: float, one: float) -> Tensor:
     """A smooth step from 0, where `value` is `zero`, to 1, where it is `one`."""
-    along = ((value - zero) / (one - zero)).clamp_(0, 1)
-    return along * along * (3 - 2 * along)
+    along = (value - zero).mul_(1 / (one - zero)).clamp_(0, 1)
+    return torch.rsub(along, 3, alpha=2).mul_(along).mul_(along)
 
 
 def fill(image: Tensor, weight: Tensor) -> Tensor:
