@@ -3,31 +3,30 @@
 Lines 2 to 4 are the steps upstream: the reference embedding, the boundary anchors and the first synthesis.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from aia_core import coverage, placement
+from aia_core.lanes import Watch, by_segment
 from aia_core.mint import Mint, Policy, Segment, frames_of
-from aia_core.progress import Progress, counted
+from aia_core.progress import Progress
 from aia_core.replay import Vetting, failing_channel, installed, tried
-
-Watch = Callable[[Mint], None]
-"""Called with the mint after each turn of the loop."""
 
 
 def run(mint: Mint, policy: Policy, progress: Progress, watch: Watch) -> Mint:
     """Close the loop on each segment of a mint that is synthesized and scored."""
     # `planning` has placed a planned mint's anchors already. What is left is to repair it in as few passes as can be.
     places = {"adaptive": adaptive, "uniform": uniform, "batch": batch, "planned": batch, "coverage": covering}
-    place, exits = places[policy.placement], {}
-    for segment in counted(mint.segments, "Anchoring", len(mint.segments), progress):
+
+    def closed(mint: Mint, segment: Segment, progress: Progress, watch: Watch) -> Mint:
         pins = [frame for frame in frames_of(segment) if frame in policy.pins and frame not in mint.anchors]
         mint = installed(mint, segment, pins, "pinned", progress, policy)
-        mint, exits[segment] = place(mint, segment, policy, progress, watch)
-        watch(mint)
+        mint, why = places[policy.placement](mint, segment, policy, progress, watch)
+        return replace(mint, exits={segment: why})
+
+    mint = by_segment(replace(mint, exits={}), closed, progress, watch)
     # A segment's pulse at a shared boundary can change after the loop has left it.
-    exits |= {s: "exhausted" for s, why in exits.items() if why == "accepted" and failing_channel(mint, s)}
-    return replace(mint, exits=exits)
+    late = {s: "exhausted" for s, why in mint.exits.items() if why == "accepted" and failing_channel(mint, s)}
+    return replace(mint, exits={**mint.exits, **late})
 
 
 def adaptive(mint: Mint, segment: Segment, policy: Policy, progress: Progress, watch: Watch) -> tuple[Mint, str]:

@@ -66,6 +66,20 @@ class Cost:
         seconds = {**self.seconds, stage: self.seconds.get(stage, 0.0) + time.perf_counter() - began}
         return replace(self, seconds=seconds, **{name: getattr(self, name) + n for name, n in counts.items()})
 
+    def __add__(self, other: "Cost") -> "Cost":
+        stages = {**self.seconds, **other.seconds}
+        return Cost(
+            self.swapper_calls + other.swapper_calls,
+            self.frames_synthesized + other.frames_synthesized,
+            self.frames_scored + other.frames_scored,
+            {stage: self.seconds.get(stage, 0.0) + other.seconds.get(stage, 0.0) for stage in stages},
+        )
+
+    def within(self, clock: float) -> "Cost":
+        """For stages that ran at the same time: each with its share of the `clock` seconds that passed."""
+        share = clock / max(sum(self.seconds.values()), clock, 1e-9)
+        return replace(self, seconds={stage: seconds * share for stage, seconds in self.seconds.items()})
+
 
 @dataclass(frozen=True)
 class Iteration:

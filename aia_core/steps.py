@@ -14,6 +14,7 @@ from aia_core.faces.mattes import with_masks
 from aia_core.faces.track import Track
 from aia_core.gate import Footage, check_consent
 from aia_core.identity import Identity
+from aia_core.lanes import Watch
 from aia_core.mint import Cost, Mint, Policy, Recipe
 from aia_core.progress import Progress, silent
 from aia_core.provenance.consent import Consent
@@ -136,7 +137,7 @@ def spectral_referee(mint: Mint, epsilon: float | None) -> SpectralReferee:
 
 
 def close_loop(
-    mint: Mint, policy: Policy | None = None, progress: Progress = silent, watch: loop.Watch = lambda _: None
+    mint: Mint, policy: Policy | None = None, progress: Progress = silent, watch: Watch = lambda _: None
 ) -> Mint:
     """Lines 5 to 20, with the pulse check added to the mint's referees."""
     if "identity" not in mint.recipe.referees:

@@ -1,6 +1,7 @@
 import gc
 
 import cv2
+import kornia
 import numpy as np
 import pytest
 import torch
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from aia_core import spill
 from aia_core.faces import atlas, topology
 from aia_core.faces.litert import Square
+from aia_core.pixels import filters
 from aia_core.pixels.distance import distance_to_zero
 from aia_core.pixels.filters import fill
 from aia_core.pixels.raster import interpolate, pixel_centres, rasterize
@@ -87,3 +89,10 @@ def test_arrays_past_the_budget_go_to_disk_and_leave_with_their_owner(monkeypatc
     del held
     gc.collect()
     assert not file.exists()
+
+
+def test_the_quick_filters_agree_with_kornia():
+    image = torch.rand(2, 3, 19, 24, generator=torch.Generator().manual_seed(0))
+    assert torch.allclose(torch.stack(filters.gradient(image), 2), kornia.filters.spatial_gradient(image), atol=1e-6)
+    blurred = kornia.filters.gaussian_blur2d(image, 9, (1.2, 1.2), "replicate")
+    assert torch.allclose(filters.narrow_blur(image, 1.2), blurred, atol=1e-6)

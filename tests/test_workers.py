@@ -2,7 +2,10 @@ import functools
 import gc
 import itertools
 import threading
+import time
 import weakref
+from contextlib import closing
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,9 +14,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aia_core import pipeline, spill
+from aia_core import pipeline, spill, steps
+from aia_core.lanes import by_segment
+from aia_core.mint import Policy
 from aia_core.pixels.memo import Memo
-from aia_core.pixels.workers import in_parallel
+from aia_core.pixels.workers import in_parallel, read_ahead
+from aia_core.progress import silent
 from aia_core.settings import Settings
 from aia_core.synth.between import mixtures, shares
 
@@ -48,11 +54,64 @@ def test_it_reads_little_ahead_and_an_error_reaches_the_caller(three_threads):
     assert next(source) < 8
 
 
+def test_reading_ahead_keeps_the_order_and_its_bound_and_passes_errors_on():
+    source = itertools.count(-9)
+    with closing(read_ahead(source, 3)) as items:
+        assert list(itertools.islice(items, 2)) == [-9, -8]
+    assert next(source) == -4
+    with pytest.raises(ZeroDivisionError):
+        list(read_ahead((1 / item for item in source), 3))
+
+
+@pytest.fixture(scope="module")
+def three_segments(tracked, identity):
+    return pipeline.make(tracked, identity, Settings(window=6, budget=2))
+
+
+def test_segments_side_by_side_leave_true_scores_and_costs_and_report_on_one_thread(three_segments, three_threads):
+    before, callers, began = three_segments, set(), time.perf_counter()
+
+    def listen(*_):
+        callers.add(threading.current_thread())
+
+    after = steps.close_loop(before, Policy(pins=(4, 6, 11), budget=2), listen, listen)
+    assert sum(after.cost.seconds.values()) - sum(before.cost.seconds.values()) <= time.perf_counter() - began
+    assert callers == {threading.current_thread()}
+    assert [turn.frame for turn in after.history] == [4, 6, 11] and tuple(after.exits) == after.segments
+    assert after.cost.swapper_calls == before.cost.swapper_calls + 3
+    afresh = replace(after, scores={}).scored(range(16), after.recipe.referees.values(), silent)
+    for channel, scores in afresh.scores.items():
+        known = {frame: score.value for frame, score in after.scores[channel].items()}
+        assert known == pytest.approx({frame: score.value for frame, score in scores.items()}, abs=1e-5)
+
+
+def test_a_cancel_stops_every_segment(three_segments, three_threads):
+    running = set()
+
+    def endless(mint, segment, progress, watch):
+        running.add(segment)
+        try:
+            while True:
+                progress("Waiting", 0, 1)
+                time.sleep(0.01)
+        finally:
+            running.remove(segment)
+
+    def cancel(*_):
+        if len(running) == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        by_segment(three_segments, endless, cancel, lambda _: None)
+    assert not running
+
+
 def test_a_mint_is_the_same_on_one_thread_and_on_three(tracked, identity, three_threads):
-    several = pipeline.make(tracked, identity, Settings(pins=(4,)))
+    settings = Settings(pins=(4, 6), window=6, guard=1, tau=0.99)
+    several = pipeline.make(tracked, identity, settings)
     torch.set_num_threads(1)
-    alone = pipeline.make(tracked, identity, Settings(pins=(4,)))
-    assert alone.scores == several.scores
+    alone = pipeline.make(tracked, identity, settings)
+    assert (alone.scores, alone.history, alone.exits) == (several.scores, several.history, several.exits)
     assert all(np.array_equal(patch.rgb, several.patches[frame].rgb) for frame, patch in alone.patches.items())
 
 

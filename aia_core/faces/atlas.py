@@ -15,7 +15,7 @@ from aia_core.faces import landmarks, topology
 from aia_core.pixels.convert import from_floats
 from aia_core.pixels.distance import distance_to_zero
 from aia_core.pixels.filters import fill, ramp, resize
-from aia_core.pixels.raster import interpolate, pixel_centres, rasterize, sample
+from aia_core.pixels.raster import interpolate, picked, pixel_centres, rasterize, sample
 
 _MASK_SIZE = 384
 _DRAWN = 256  # The side at which a mesh is drawn to see what it hides of itself.
@@ -49,8 +49,8 @@ def laid_out(values: Tensor, size: int) -> Tensor:
 def facing(meshes: Tensor) -> Tensor:
     """(B, 468, 1): the cosine between each vertex's normal and the line to the camera."""
     faces = triangles(meshes.device)
-    a, b, c = meshes[:, faces].unbind(2)
-    normals = functional.pad(torch.linalg.cross(b - a, c - a), (0, 0, 0, 1))[:, _fans(meshes.device)].sum(2)
+    a, b, c = picked(meshes, faces).unbind(2)
+    normals = picked(functional.pad(torch.linalg.cross(b - a, c - a), (0, 0, 0, 1)), _fans(meshes.device).T).sum(1)
     return functional.normalize(normals, dim=2)[..., 2:]
 
 

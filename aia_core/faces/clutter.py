@@ -4,13 +4,12 @@ import functools
 from dataclasses import dataclass
 
 import torch
-from kornia.filters import spatial_gradient
 from torch import Tensor
 from torch.nn import functional
 
 from aia_core.faces import atlas
 from aia_core.faces.light import BLACK
-from aia_core.pixels.filters import blur, ramp, weighted_blur
+from aia_core.pixels.filters import blur, gradient, pooled, ramp, weighted_blur
 from aia_core.pixels.raster import pixel_centres
 
 SIZE = 96
@@ -93,7 +92,7 @@ def strands(albedo: Tensor) -> Tensor:
     Hair hangs down there, while brows and wrinkles run across.
     """
     x, y = (pixel_centres(SIZE, SIZE, albedo.device) * 2 / SIZE - 1).split(1, dim=1)
-    across, down = blur(functional.avg_pool2d(spatial_gradient(albedo).square().mean(1), 2), 1.2).split(1, dim=1)
+    across, down = (blur(pooled(slope.square().mean(1, keepdim=True), 2), 1.2) for slope in gradient(albedo))
     temples = torch.maximum(ramp(x.abs(), 0.53, 0.58), ramp(x.abs(), 0.44, 0.5) * atlas.regions(x.device, SIZE).skin)
     hanging = ramp((across - down).clamp_min(0).sqrt(), 0.012, 0.028) * temples * ramp(y, 0.2, 0.0)
     return (blur(_outward(hanging), 1.6) * 2.5).clamp(max=1)
@@ -112,7 +111,8 @@ def usual(reading: Reading) -> Tensor:
 
 
 def _slope(image: Tensor) -> Tensor:
-    return spatial_gradient(image).square().sum((1, 2)).sqrt()[:, None] / image.shape[1] ** 0.5
+    across, down = gradient(image)
+    return across.square_().add_(down.square_()).mean(1, keepdim=True).sqrt()
 
 
 def objects(reading: Reading, own: Tensor) -> Tensor:
@@ -123,6 +123,9 @@ def objects(reading: Reading, own: Tensor) -> Tensor:
     outline = _slope(ramp(odd, 0.6, 1.6)) * atlas.regions(odd.device, SIZE).skin * reading.weight
     sharp = ramp(weighted_blur(_slope(reading.departure), outline + 1e-7, SIZE / 10), 0.2, 0.3)
     # Only a solid patch counts, and from there the mask spreads to the patch's own edge.
-    reach = functional.max_pool2d(ramp(solid, 0.45, 0.7) * sharp, (1, 17), 1, (0, 8))
+    seeds = ramp(solid, 0.45, 0.7) * sharp
+    if not seeds.any():
+        return seeds
+    reach = functional.max_pool2d(seeds, (1, 17), 1, (0, 8))
     reach = functional.max_pool2d(reach, (17, 1), 1, (8, 0))
     return (blur(ramp(odd, 0.8, 1.2) * reach, 1.2) * 3).clamp(max=1)

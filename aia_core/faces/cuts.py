@@ -22,6 +22,6 @@ def with_cuts(frames: Iterable[Bytes]) -> Iterator[tuple[Bytes, bool]]:
 
 
 def _is_cut(before: Bytes, now: Bytes) -> bool:
-    limit = _CUT * ((before.std() + now.std()) / 2 + 4)
+    limit = _CUT * (sum(cv2.meanStdDev(side.ravel())[1].item() for side in (before, now)) / 2 + 4)
     changed = cv2.absdiff(before, now).mean() > limit  # Most frames need no flow to tell.
     return bool(changed and np.abs(pulled(before, flow_between(now, before)) - now).mean() > limit)

@@ -17,7 +17,7 @@ from aia_core.pixels.distance import distance_to_zero
 
 MODELS = (assets.PALM_DETECTOR, assets.HAND_JOINTS)
 
-_BLOCK = 6  # Frames between searches. A hand that is found is followed both ways through them.
+BLOCK = 6  # Frames between searches. A hand that is found is followed both ways through them.
 _SMALLEST_FACE = 48
 _WRIST, _KNUCKLES = 0, [5, 9, 13, 17]
 _PALM = [0, 1, 2, *_KNUCKLES]
@@ -29,7 +29,7 @@ def with_hands(frames: Iterable[Bytes], meshes: Mapping[int, Floats]) -> Iterato
     """Each frame that has a mesh: its number, its pixels, and the 21 joints (21, 2) of each hand near the face."""
     tracked = ((frame, rgb) for frame, rgb in enumerate(frames) if frame in meshes)
     hands: dict[int, list[Floats]] = {}
-    while block := dict(itertools.islice(tracked, _BLOCK)):
+    while block := dict(itertools.islice(tracked, BLOCK)):
         first, last = min(block), max(block)
         carried = hands.get(first - 1, [])
         hands = {frame: [] for frame in block}

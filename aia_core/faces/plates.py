@@ -1,6 +1,7 @@
 """Cut the plates: the real pixels around the face in each frame, and what may be painted in them."""
 
 import itertools
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -62,7 +63,7 @@ def sightings_of(
         (frame, rgb, near), neighbour = pair
         return _cut(rgb, neighbour, fits[frame], boxes[frame], near, masks)
 
-    cuts = list(counted(in_parallel(cut, _with_neighbours(seen)), "Reading the face", len(fits), progress))
+    cuts = deque(counted(in_parallel(cut, _with_neighbours(seen)), "Reading the face", len(fits), progress))
     made = counted(_sightings(cuts, device), "Finding what covers it", len(cuts), progress)
     return dict(zip(sorted(fits), made, strict=True))
 
@@ -86,14 +87,16 @@ def _cut(rgb: Bytes, neighbour: Bytes, fit: Fit, box: Box, near: list[Floats], m
     return _Cut(fit, box, Spilled(planes), Spilled(flat_tiles(rgb, neighbour, in_frame)))
 
 
-def _sightings(cuts: list[_Cut], device: str) -> Iterator[Sighting]:
-    """Add the visibility that needs the whole clip: what differs from the face's usual look, and glasses."""
-    samples = cuts[:: 1 + len(cuts) // _SAMPLES]
+def _sightings(cuts: deque[_Cut], device: str) -> Iterator[Sighting]:
+    """Add the visibility that needs the whole clip: what differs from the face's usual look, and glasses.
+
+    `cuts` is emptied on the way, so that each plate can take the memory of one.
+    """
+    samples = list(cuts)[:: 1 + len(cuts) // _SAMPLES]
     usual = clutter.usual(clutter.read(torch.cat(list(in_parallel(lambda cut: cut.reading(device), samples)))))
     spectacled = glasses.worn([glasses.evidence(interleaved(cut.planes.read()), cut.mesh) for cut in samples])
 
-    def made(first: int) -> Iterator[Sighting]:
-        batch = cuts[first : first + _BATCH]
+    def made(batch: list[_Cut]) -> Iterator[Sighting]:
         reading = clutter.read(torch.cat([cut.reading(device) for cut in batch]))
         sides, hair = clutter.fringe(reading)
         clear = 1 - torch.maximum(hair, clutter.objects(reading, usual))
@@ -102,7 +105,7 @@ def _sightings(cuts: list[_Cut], device: str) -> Iterator[Sighting]:
             plate = _plate(cut, masks, spectacled)
             yield Sighting(cut.fit.mesh, cut.fit.confidence, cut.box, Spilled(plate), Spilled(fringe), cut.swatches)
 
-    return each_of(made, range(0, len(cuts), _BATCH))
+    return each_of(made, iter(lambda: [cuts.popleft() for _ in range(min(_BATCH, len(cuts)))], []))
 
 
 def _in_boxes(cuts: list[_Cut], maps: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Follow every face in a clip, in one pass and a few frames at a time. `subject` then says which of them is whom."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import cv2
@@ -22,7 +22,7 @@ from aia_core.faces.mesh import (
     square_around,
     square_of,
 )
-from aia_core.pixels.workers import in_parallel, on_one_core
+from aia_core.pixels.workers import in_parallel, on_one_core, read_ahead
 
 MAX_FACES = 12
 """Faces followed at once. The largest are taken first."""
@@ -56,19 +56,21 @@ class Survey:
     glimpses: set[int] = field(default_factory=set)
 
 
-def survey(frames: Iterable[Bytes], encoder: Encoder, finder: detect.Finder) -> Survey:
+def survey(frames: Iterable[Bytes], encoder: Encoder, finder: detect.Finder, report: Callable[[int], None]) -> Survey:
+    """`frames` are read on another thread. `report` is called with the number of each."""
     result = Survey()
     live: list[Trail] = []
 
     def searched(each: tuple[dict[int, Bytes], bool]) -> tuple[dict[int, Bytes], bool, list[detect.Detection]]:
         return *each, finder.find(each[0][max(each[0])])
 
-    for block, opens_shot, at_last in in_parallel(searched, _blocks(frames), ahead=1):
+    for block, opens_shot, at_last in read_ahead(map(searched, _blocks(frames))):
         first, last = min(block), max(block)
         if opens_shot:
             result.shots.append(first)
             live = []
         for frame, rgb in block.items():
+            report(frame)
             _advance(live, frame, rgb, encoder)
         for frame in _frames_to_search(block, live, opens_shot):
             seen = at_last if frame == last else finder.find(block[frame])

@@ -18,7 +18,7 @@ from aia_core.faces.pose import Pose, pose_of
 from aia_core.media.clip import Clip
 from aia_core.spill import Spilled
 
-_BATCH_PIXELS = {"cpu": 2**18}  # A CPU is fastest on what fits its cache.
+_BATCH_PIXELS = {"cpu": 2**19}  # A CPU is fastest on what fits its cache.
 _GPU_BATCH_PIXELS = 2**23
 
 

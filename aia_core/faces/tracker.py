@@ -70,9 +70,7 @@ class MeshTracker:
 
     def _track(self, clip: Clip, subject: str | Path, progress: Progress) -> Track:
         wanted = self._look_of(subject) if isinstance(subject, Path) else subject
-        found = survey(
-            counted(read_ahead(clip.frames()), "Finding faces", clip.length, progress), self.encoder, self.finder
-        )
+        found = survey(clip.frames(), self.encoder, self.finder, lambda n: progress("Finding faces", n, clip.length))
         people = people_in(found, self.encoder)
         if not people:
             raise InputError(f"no face was found in any frame of {clip.path}")
@@ -86,7 +84,8 @@ class MeshTracker:
             meshes.update(zip(run, steadied(np.stack([person.fits[frame].mesh for frame in run])), strict=True))
             boxes.update(counted(self._boxes({frame: meshes[frame] for frame in run}), "Framing", len(run), progress))
         fits = {frame: Fit(mesh, person.fits[frame].confidence) for frame, mesh in meshes.items()}
-        sightings = sightings_of(read_ahead(clip.frames()), fits, boxes, self.masks, self.device, progress)
+        frames = read_ahead(clip.frames(), hands.BLOCK)
+        sightings = sightings_of(frames, fits, boxes, self.masks, self.device, progress)
         return Track(
             clip=clip,
             subject=sha256_of(subject) if isinstance(subject, Path) else subject,

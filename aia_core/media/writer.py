@@ -22,8 +22,8 @@ NOTICE = "AI-generated: synthetic media with a swapped face, made with AIA."
 
 # x264's output depends on its thread count, so a fixed count keeps certificates the same on any number of cores.
 _THREADS = 4
-# At this quality, arithmetic coding doubles the time to write and read back, for a file under a tenth smaller.
-_VISUALLY_LOSSLESS = {"qp": "8", "preset": "superfast", "tune": "psnr", "coder": "cavlc"}
+# At this quality, a slower preset doubles the time to write and read back, for a file about a tenth smaller.
+_VISUALLY_LOSSLESS = {"qp": "8", "preset": "ultrafast", "tune": "psnr", "x264-params": "subme=1"}
 _MATTE = {"crf": "11", "preset": "ultrafast"}
 _LOSSLESS = {"qp": "0", "preset": "ultrafast"}
 

@@ -1,5 +1,6 @@
 """The swapped video and its matte: writing them, and reading back what a viewer will see."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -17,9 +18,9 @@ from aia_core.media.label import label_above
 from aia_core.media.overlay import BT709, Overlay
 from aia_core.media.writer import saved_path, writing
 from aia_core.mint import Mint
-from aia_core.pixels.workers import in_parallel, read_ahead
+from aia_core.pixels.workers import each_of, read_ahead
 from aia_core.progress import Progress, counted
-from aia_core.provenance.watermark import marked_rgb
+from aia_core.provenance.watermark import marked_rgbs
 
 
 def write_pair(mint: Mint, folder: Path, format: str, progress: Progress, *, label: bool = False) -> None:
@@ -27,17 +28,14 @@ def write_pair(mint: Mint, folder: Path, format: str, progress: Progress, *, lab
     track = mint.track
     black = black_frame(*track.size, rgb=format != "mp4")
 
-    def overlays(frame: int) -> tuple[list[Overlay], list[Overlay]]:
-        patch = mint.patches.get(frame)
-        return ([face_overlay(track, patch)], [_matte_overlay(track, patch)]) if patch else ([], [])
-
     with (
         writing(saved_path(folder, "swap", format), track.clip, format) as swap,
         writing(saved_path(folder, "matte", format), track.clip, format, matte=True) as matte,
         closing(read_ahead(track.clip.pictures())) as decoded,
     ):
         pictures = counted(decoded, "Saving", track.length, progress)
-        for picture, (changes, masks) in zip(pictures, in_parallel(overlays, range(track.length)), strict=True):
+        for frame, (picture, changes) in enumerate(zip(pictures, face_overlays(mint), strict=True)):
+            masks = [_matte_overlay(track, mint.patches[frame])] if changes else []
             black.pts, black.duration, black.time_base = picture.pts, picture.duration, picture.time_base
             if label:
                 changes.append(label_above(picture, changes))
@@ -59,9 +57,16 @@ def as_saved(mint: Mint, folder: Path, format: str, progress: Progress) -> Mint:
     return replace(mint, patches=patches, scores={})
 
 
-def face_overlay(track: Track, patch: Patch) -> Overlay:
-    """The patch as it may leave the pack: with the watermark."""
-    return _overlay(track, patch, interleaved(track.sightings[patch.frame].plate.read()), marked_rgb(patch))
+def face_overlays(mint: Mint, frames: Sequence[int] | None = None) -> Iterator[list[Overlay]]:
+    """For each frame, or each of `frames`, its patch if it has one, as it may leave the pack: with the watermark."""
+    track, wanted = mint.track, range(mint.track.length) if frames is None else frames
+
+    def overlays(batch: list[int]) -> Iterator[Overlay]:
+        for frame, rgb in zip(batch, marked_rgbs([mint.patches[frame] for frame in batch]), strict=True):
+            yield _overlay(track, mint.patches[frame], interleaved(track.sightings[frame].plate.read()), rgb)
+
+    made = each_of(overlays, track.batches(frame for frame in wanted if frame in mint.patches))
+    return ([next(made)] if frame in mint.patches else [] for frame in wanted)
 
 
 def _matte_overlay(track: Track, patch: Patch) -> Overlay:

@@ -15,7 +15,7 @@ from aia_core.arrays import Bytes
 from aia_core.media.overlay import overlaid_rgb
 from aia_core.mint import Mint
 from aia_core.output.folder import staging_beside
-from aia_core.output.pair import face_overlay, write_pair
+from aia_core.output.pair import face_overlays, write_pair
 from aia_core.output.sheet import contact_sheet, telling_frames
 from aia_core.output.still import write_signed
 from aia_core.progress import Progress, counted, silent
@@ -34,7 +34,7 @@ def sheet(mint: Mint, count: int = 4) -> Bytes:
 def face(mint: Mint, frame: int) -> tuple[Bytes, Bytes]:
     """One frame's face, real and minted, at the clip's own scale."""
     gate.check_consent(mint)
-    overlay = face_overlay(mint.track, mint.patches[frame])
+    ((overlay,),) = face_overlays(mint, [frame])
     return overlay.before, overlay.after
 
 
@@ -42,12 +42,13 @@ def frames(mint: Mint, progress: Progress = silent) -> Iterator[tuple[Bytes, Byt
     """Every whole frame, (H, W, 3), with its matte, (H, W)."""
     gate.check_consent(mint)
     track = mint.track
-    for frame, picture in enumerate(counted(track.clip.pictures(), "Compositing", track.length, progress)):
+    pictures = counted(track.clip.pictures(), "Compositing", track.length, progress)
+    for frame, (picture, overlays) in enumerate(zip(pictures, face_overlays(mint), strict=True)):
         patch, matte = mint.patches.get(frame), np.zeros(track.size[::-1], np.uint8)
         if patch:
             in_frame, in_box = patch.box.shared(*track.size)
             matte[in_frame] = patch.matte[in_box]
-        yield overlaid_rgb(picture, [face_overlay(track, patch)] if patch else []), matte
+        yield overlaid_rgb(picture, overlays), matte
 
 
 def write_picture(path: Path, rgb: Bytes) -> None:

@@ -54,6 +54,16 @@ def pooled(image: Tensor, factor: int) -> Tensor:
     return functools.reduce(torch.add, (rows[..., first:width:factor] for first in range(factor))) / factor**2
 
 
+def gradient(image: Tensor) -> tuple[Tensor, Tensor]:
+    """Sobel's slopes, across and down. As a convolution of single planes it takes several times as long on a CPU."""
+    padded = functional.pad(image / 8, (1, 1, 1, 1), "replicate")
+    across, down = padded[..., 2:] - padded[..., :-2], padded[..., 2:, :] - padded[..., :-2, :]
+    return (
+        (across[..., :-2, :] + across[..., 2:, :]).add_(across[..., 1:-1, :], alpha=2),
+        (down[..., :-2] + down[..., 2:]).add_(down[..., 1:-1], alpha=2),
+    )
+
+
 def ramp(value: Tensor, zero: float, one: float) -> Tensor:
     """A smooth step from 0, where `value` is `zero`, to 1, where it is `one`."""
     along = (value - zero).mul_(1 / (one - zero)).clamp_(0, 1)

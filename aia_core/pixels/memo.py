@@ -13,15 +13,18 @@ class Memo(Generic[V]):
 
     def __init__(self, most: int) -> None:
         self._most, self._lock = most, threading.Lock()
-        self._values: dict[Hashable, tuple[V, list[weakref.ref[object]]]] = {}
+        self._values: dict[Hashable, tuple[list[V], threading.Lock, list[weakref.ref[object]]]] = {}
 
     def get(self, sources: Sequence[object], detail: Hashable, make: Callable[[], V]) -> V:
         """`make()`, unless it is known for these very `sources` and an equal `detail`."""
         key = *map(id, sources), detail
-        with self._lock:  # Held while making, because the other threads are usually waiting for the same value.
-            entry = self._values.pop(key, None)
-            entry = entry or (make(), [weakref.ref(one, lambda _: self._values.pop(key, None)) for one in sources])
-            self._values[key] = entry
+        with self._lock:
+            known = self._values.pop(key, None)
+            watched = (weakref.ref(one, lambda _: self._values.pop(key, None)) for one in sources)
+            value, making, _ = self._values[key] = known or ([], threading.Lock(), list(watched))
             for old in list(self._values)[: -self._most]:
                 self._values.pop(old, None)
-        return entry[0]
+        with making:  # Other threads often want the same value at the same moment.
+            if not value:
+                value.append(make())
+        return value[0]

@@ -15,6 +15,11 @@ def _runs(lengths: Tensor) -> tuple[Tensor, Tensor]:
     return torch.repeat_interleave(lengths), lengths.cumsum(0) - lengths
 
 
+def picked(values: Tensor, numbers: Tensor) -> Tensor:
+    """`values[:, numbers]`, which on a CPU takes several times as long."""
+    return values.index_select(1, numbers.flatten()).unflatten(1, numbers.shape)
+
+
 def rasterize(vertices: Tensor, triangles: Tensor, height: int, width: int) -> Tensor:
     """The nearest triangle at each pixel.
 
@@ -26,7 +31,7 @@ def rasterize(vertices: Tensor, triangles: Tensor, height: int, width: int) -> T
         (B, H, W) triangle numbers, with T where there is none.
     """
     batch, count = len(vertices), len(triangles)
-    corners = vertices[:, triangles]
+    corners = picked(vertices, triangles)
     far_first = corners[..., 2].sum(2).argsort(dim=1, descending=True, stable=True)
     corners = corners[..., :2].gather(1, far_first[..., None, None].expand(-1, -1, 3, 2)).flatten(0, 1)
     corners = corners.gather(1, corners[..., 1].argsort(dim=1, stable=True)[..., None].expand(-1, -1, 2))
@@ -34,7 +39,7 @@ def rasterize(vertices: Tensor, triangles: Tensor, height: int, width: int) -> T
     first_row = (corners[:, 0, 1] - 0.5).ceil().clamp(0, height).long()
     owner, offset = _runs((corners[:, 2, 1] - 0.5).ceil().clamp(0, height).long() - first_row)
     row = torch.arange(len(owner), device=owner.device) + (first_row - offset)[owner]
-    top, middle, bottom = corners[owner].unbind(1)
+    top, middle, bottom = corners.index_select(0, owner).unbind(1)
     y = row + 0.5
 
     def crossing(start: Tensor, end: Tensor) -> Tensor:
@@ -55,8 +60,8 @@ def rasterize(vertices: Tensor, triangles: Tensor, height: int, width: int) -> T
 def interpolate(nearest: Tensor, vertices: Tensor, triangles: Tensor, values: Tensor) -> Tensor:
     """Spread per-vertex `values` (B, V, C) over what `rasterize` drew. Returns (B, C, H, W), zero off the mesh."""
     batch, height, width = nearest.shape
-    origin, first, second = vertices[:, triangles, :2].unbind(2)
-    base, along_first, along_second = values[:, triangles].unbind(2)
+    origin, first, second = picked(vertices, triangles)[..., :2].unbind(2)
+    base, along_first, along_second = picked(values, triangles).unbind(2)
     (ax, ay), (bx, by) = (first - origin).split(1, dim=2), (second - origin).split(1, dim=2)
     area = ax * by - ay * bx
     per_area = torch.where(area.abs() > 1e-3, 1 / area, 0)
@@ -64,8 +69,8 @@ def interpolate(nearest: Tensor, vertices: Tensor, triangles: Tensor, values: Te
     slope_x, slope_y = along_first * by - along_second * ay, along_second * ax - along_first * bx
     planes = torch.cat([slope_x, slope_y, base - slope_x * origin[..., :1] - slope_y * origin[..., 1:]], dim=2)
     planes = functional.pad(planes.transpose(1, 2), (0, 1)).contiguous()
-    picked = planes.gather(2, nearest.view(batch, 1, -1).expand(-1, planes.shape[1], -1))
-    slope_x, slope_y, constant = picked.view(batch, 3, -1, height, width).unbind(1)
+    shown = planes.gather(2, nearest.view(batch, 1, -1).expand(-1, planes.shape[1], -1))
+    slope_x, slope_y, constant = shown.view(batch, 3, -1, height, width).unbind(1)
     x, y = pixel_centres(height, width, nearest.device)[0]
     return torch.addcmul(constant, slope_x, x).addcmul_(slope_y, y)
 

@@ -34,8 +34,8 @@ def _pool(count: int) -> ThreadPoolExecutor:
     return pool
 
 
-def in_parallel(work: Callable[[T], R], items: Iterable[T], ahead: int | None = None) -> Iterator[R]:
-    """`map`, with up to `ahead` items under way beyond those asked for. The calling thread reads `items`."""
+def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map`, with a few items under way beyond those asked for. The calling thread reads `items`."""
     count = min(torch.get_num_threads(), _MOST)
     if count == 1:
         yield from map(work, items)
@@ -43,7 +43,7 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], ahead: int | None = 
     started = (_pool(count).submit(work, item) for item in items)
     pending: deque[Future[R]] = deque()
     try:
-        pending.extend(itertools.islice(started, ahead or count + 1))
+        pending.extend(itertools.islice(started, count + 1))
         while pending:
             pending.extend(itertools.islice(started, 1))
             yield pending.popleft().result()
@@ -51,12 +51,12 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], ahead: int | None = 
         wait([future for future in pending if not future.cancel()])
 
 
-def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
-    """`items`, none of them None, with the next one read on another thread while this one is in use."""
+def read_ahead(items: Iterator[T], count: int = 1) -> Generator[T, None, None]:
+    """`items`, none of them None, with the next `count` read on another thread while this one is in use."""
     with ThreadPoolExecutor(1, "aia") as reader:
-        coming = reader.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = reader.submit(next, items, None)
+        coming = deque(reader.submit(next, items, None) for _ in range(count))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(reader.submit(next, items, None))
             yield item
 
 

@@ -25,7 +25,7 @@ from aia_core.faces.survey import survey
 from aia_core.media.clip import Clip
 from aia_core.pixels.convert import from_floats
 from aia_core.pixels.filters import blur
-from aia_core.progress import Progress, counted, silent
+from aia_core.progress import Progress, silent
 from aia_core.provenance import pattern
 
 FALSE_ALARM = 5e-7
@@ -81,9 +81,14 @@ def in_clip(clip: Clip, encoder: Encoder, progress: Progress = silent) -> Findin
 def _stretches(clip: Clip, encoder: Encoder, progress: Progress) -> Iterator[list[Floats]]:
     """For each stretch of the clip, each face's evidence, summed over its frames."""
     # Two decoders, one behind the other, so that no frame is held.
-    ahead, behind = iter(counted(clip.frames(), "Looking for the watermark", clip.length, progress)), clip.frames()
+    ahead, behind = clip.frames(), clip.frames()
+    surveyed = itertools.count(1)
+
+    def report(_: int) -> None:
+        progress("Looking for the watermark", next(surveyed), clip.length)
+
     for first in ahead:
-        found = survey(itertools.chain([first], itertools.islice(ahead, _STRETCH - 1)), encoder, TiledFinder())
+        found = survey(itertools.chain([first], itertools.islice(ahead, _STRETCH - 1)), encoder, TiledFinder(), report)
         sums = [np.zeros_like(pattern.signs()) for _ in found.trails]
         for frame, rgb in enumerate(itertools.islice(behind, found.length)):
             for total, trail in zip(sums, found.trails, strict=True):

@@ -3,6 +3,7 @@
 import functools
 import math
 import weakref
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from torch import Tensor
 
 from aia_core.arrays import Bytes, Floats
 from aia_core.faces import atlas
-from aia_core.faces.box import box_around
+from aia_core.faces.box import Box, box_around
 from aia_core.faces.mesh import face_centre, face_size, fit_once, square_around
 from aia_core.faces.patch import Patch
 from aia_core.pixels.convert import from_floats
@@ -32,26 +33,36 @@ _marked = weakref.WeakKeyDictionary[Spilled, Spilled]()
 
 def marked(patch: Patch) -> Patch:
     """The patch with the mark inside its matte, whichever engine or tool made it."""
-    return patch.showing(marked_rgb(patch))
+    return patch.showing(*marked_rgbs([patch]))
 
 
-def marked_rgb(patch: Patch) -> Bytes:
-    """Its pixels, (H, W, 3). They are kept with the patch, so that saving again after a pin marks only new frames."""
-    if (known := _marked.get(patch.planes)) is None:
-        known = _marked[patch.planes] = Spilled(marked_face(patch.rgb, patch.matte, patch.box.local(patch.mesh)))
-    return known.read()
+def marked_rgbs(patches: Sequence[Patch]) -> list[Bytes]:
+    """(H, W, 3) each. They are kept with the patches, so that saving again after a pin marks only new frames."""
+    if new := [patch for patch in patches if patch.planes not in _marked]:
+        faces = _marked_faces([(patch.rgb, patch.matte, patch.box.local(patch.mesh)) for patch in new])
+        _marked.update(zip((patch.planes for patch in new), map(Spilled, faces), strict=True))
+    return [_marked[patch.planes].read() for patch in patches]
 
 
 def marked_face(rgb: Bytes, matte: Bytes, mesh: Floats) -> Bytes:
     """(H, W, 3) with the mark on the face near `mesh`. Where `matte` (H, W) is 0, no pixel changes."""
-    mesh = _as_it_will_be_found(rgb, mesh)
-    box, result = box_around(mesh[:, :2]), rgb.copy()
+    return next(_marked_faces([(rgb, matte, mesh)]))
+
+
+def _marked_faces(faces: Sequence[tuple[Bytes, Bytes, Floats]]) -> Iterator[Bytes]:
+    meshes = [_as_it_will_be_found(rgb, mesh) for rgb, _, mesh in faces]
+    boxes = [box_around(mesh[:, :2]) for mesh in meshes]
+    for (rgb, matte, _), mesh, box, drawn in zip(faces, meshes, boxes, _drawn(meshes, boxes), strict=True):
+        yield _with_pattern(rgb, matte, face_size(mesh), box, drawn)
+
+
+def _with_pattern(rgb: Bytes, matte: Bytes, size: float, box: Box, drawn: Floats) -> Bytes:
+    result = rgb.copy()
     in_picture, in_box = box.shared(rgb.shape[1], rgb.shape[0])
     if any(part.stop <= part.start for part in in_picture) or not matte[in_picture].any():
         return result
     face, alpha = rgb[in_picture], matte[in_picture]
-    balance = _balance(face_size(mesh), max(cv2.mean(face, alpha)))
-    drawn = cv2.transform(_drawn(box.local(mesh), box.height, box.width)[in_box], balance)
+    drawn = cv2.transform(drawn[in_box], _balance(size, max(cv2.mean(face, alpha))))
     change = cv2.multiply(drawn, cv2.merge([alpha] * 3), scale=1 / 255, dtype=cv2.CV_32F)
     power = cv2.norm(change, cv2.NORM_L2SQR) / (3 * np.count_nonzero(matte))
     gain = min(1.0, math.sqrt(_MOST_POWER / max(power, 1e-9)))
@@ -83,18 +94,22 @@ def _as_it_will_be_found(rgb: Bytes, mesh: Floats) -> Floats:
     return found.mesh if near and found.confidence > 0.5 else mesh
 
 
-def _drawn(mesh: Floats, height: int, width: int) -> Floats:
-    """(H, W, 3): the pattern on the mesh, in levels."""
-    face = face_size(mesh)
-    scale = min(1.0, _DRAWN_FACE / face)
-    rows, columns = math.ceil(height * scale), math.ceil(width * scale)
-    vertices = from_floats(mesh * (columns / width, rows / height, scale), _CPU)[None]
-    triangles = atlas.triangles(_CPU)
-    values = torch.cat([atlas.points(_CPU), atlas.facing(vertices)], dim=2)
-    drawn = interpolate(rasterize(vertices, triangles, rows, columns), vertices, triangles, values)
-    texture = _texture(min(round(face / 8) * 8, _NOMINAL_FACE))  # In steps, so that a clip needs only a few.
-    change = lookup(texture, drawn[:, :2]) * pattern.weight(drawn[:, 2:])
-    return cv2.resize(cv2.merge(list(change[0].numpy())), (width, height), interpolation=cv2.INTER_CUBIC)
+def _drawn(meshes: Sequence[Floats], boxes: Sequence[Box]) -> Iterator[Floats]:
+    """The pattern on each mesh, in levels, as (H, W, 3) over its box."""
+    sizes, small = [], []
+    for mesh, box in zip(meshes, boxes, strict=True):
+        scale = min(1.0, _DRAWN_FACE / face_size(mesh))
+        rows, columns = math.ceil(box.height * scale), math.ceil(box.width * scale)
+        sizes.append((rows, columns))
+        small.append(box.local(mesh) * (columns / box.width, rows / box.height, scale))
+    vertices, triangles = from_floats(np.stack(small), _CPU), atlas.triangles(_CPU)
+    values = torch.cat([atlas.points(_CPU).expand(len(small), -1, -1), atlas.facing(vertices)], dim=2)
+    drawn = interpolate(rasterize(vertices, triangles, *np.max(sizes, 0).tolist()), vertices, triangles, values)
+    places, weights = drawn[:, :2].split(1), pattern.weight(drawn[:, 2:])
+    for mesh, box, (rows, columns), where, weight in zip(meshes, boxes, sizes, places, weights, strict=True):
+        texture = _texture(min(round(face_size(mesh) / 8) * 8, _NOMINAL_FACE))  # In steps: a clip needs only a few.
+        change = (lookup(texture, where)[0] * weight)[:, :rows, :columns]
+        yield cv2.resize(cv2.merge(list(change.numpy())), (box.width, box.height), interpolation=cv2.INTER_CUBIC)
 
 
 @functools.lru_cache(maxsize=24)

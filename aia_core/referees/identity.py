@@ -10,7 +10,7 @@ from aia_core.faces.patch import Patch, interleaved
 from aia_core.faces.track import Track
 from aia_core.pixels.workers import each_of
 
-_BATCH = 16
+_BATCH, _FEWEST = 16, 4  # With fewer, reading the weights takes longer than using them.
 _SAMPLES = 24  # Frames that A's embedding is taken from.
 
 
@@ -37,7 +37,7 @@ class IdentityReferee:
     def judge(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
     ) -> Iterator[tuple[int, Score]]:
-        size = min(_BATCH, (len(frames) + 1) // 2 or 1)  # Even a few frames keep two cores busy.
+        size = min(_BATCH, max((len(frames) + 1) // 2, _FEWEST))  # A short run still keeps two cores busy.
 
         def judged(first: int) -> Iterator[tuple[int, Score]]:
             batch = [patches[frame] for frame in frames[first : first + size]]

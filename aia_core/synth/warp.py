@@ -26,7 +26,7 @@ from aia_core.synth.between import drawn_offsets, mixtures, offsets_of
 _FADE = 0.1  # Levels a frame: a tenth of the smallest step that 8 bits can show.
 _SHORTEST, _THUMBNAIL = 4, (32, 32)
 
-_appearances: Memo[tuple[Tensor, Tensor]] = Memo(6)
+_appearances: Memo[tuple[Tensor, Tensor]] = Memo(12)
 
 
 @dataclass(frozen=True)
@@ -83,4 +83,6 @@ def _appearance(track: Track, anchor: Patch, wanted_size: float) -> tuple[Tensor
     error = (unlit[:, :3] - lookup(albedo, there.where) * solid) * ramp(face, 0.5, 0.9) * (1 - there.seams)
     albedo = albedo + atlas.unwrap(error, mesh, albedo.shape[2], shrink)[0] * ramp(cosine, -0.1, 0.05)
     trust = weight + 0.3 * weight.flip(3) + 0.03
-    return torch.cat([albedo * trust, trust], dim=1), iris_colour(rgb, under, there.eyes)
+    # A texel's channels are read together, so they are stored together.
+    texels = torch.cat([albedo * trust, trust], dim=1).contiguous(memory_format=torch.channels_last)
+    return texels, iris_colour(rgb, under, there.eyes)

@@ -14,7 +14,7 @@ from aia_core.media.clip import open_clip
 from aia_core.output import preview
 from aia_core.progress import silent
 from aia_core.provenance import detection, pattern
-from aia_core.provenance.watermark import marked, marked_face
+from aia_core.provenance.watermark import marked, marked_face, marked_rgbs
 
 
 def jpeg(rgb):
@@ -48,6 +48,12 @@ def test_the_mark_is_faint_and_stays_inside_the_matte(minted):
         change = marked(patch).rgb.astype(float) - patch.rgb
         assert not change[patch.matte == 0].any()
         assert 44 <= 10 * math.log10(255**2 / np.square(change[patch.matte > 0]).mean()) < 52
+
+
+def test_a_face_gets_the_same_mark_alone_as_among_others(minted):
+    together = marked_rgbs([patch.showing(patch.rgb) for patch in minted.patches.values()])
+    for patch, rgb in zip(minted.patches.values(), together, strict=True):
+        assert np.array_equal(rgb, marked_face(patch.rgb, patch.matte, patch.box.local(patch.mesh)))
 
 
 def test_a_tight_matte_keeps_the_limit_and_an_empty_one_changes_nothing(minted):
