@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from kornia.color import rgb_to_grayscale
 from torch import Tensor
 from torch.nn import functional
 
@@ -16,7 +15,7 @@ from aia_core.faces.box import Box
 from aia_core.faces.iris import with_irises
 from aia_core.faces.patch import Patch
 from aia_core.faces.track import Sighting, Track
-from aia_core.pixels.convert import from_bytes, from_floats, to_bytes
+from aia_core.pixels.convert import from_bytes, from_floats, luma, to_bytes
 from aia_core.pixels.filters import blur, ramp, resize
 from aia_core.pixels.raster import interpolate, lookup, pixel_centres, rasterize, sample
 from aia_core.pixels.spectrum import masked_mean
@@ -90,8 +89,9 @@ class Stage:
 
     def painted(self, albedo: Tensor, iris: Tensor) -> list[Patch]:
         """The patches, given the new face's colour relative to the light, over the window, and its `iris_colour`."""
-        new = albedo * self.light - light.BLACK
-        new = torch.lerp(new, (new.roll(1, 3) + new + new.roll(-1, 3)) / 3, self.seams)  # Or they would show steps.
+        new = (albedo * self.light).sub_(light.BLACK)
+        beside = (new[..., :-2] + new[..., 2:]).div_(2)
+        new[..., 1:-1].lerp_(beside, self.seams[..., 1:-1] * (2 / 3))  # Or they would show steps.
         under = with_irises(self.within(self.under), self.eyes, iris)
         if self.lids.any():
             sockets = masked_mean(albedo.mean(1, keepdim=True), self.lids * self.face).clamp(0.7, 1)
@@ -161,13 +161,15 @@ def _padded(image: Tensor, window: Box, height: int, width: int) -> Tensor:
 @functools.cache
 def _masks(device: torch.device) -> Tensor:
     regions = atlas.regions(device)
-    return torch.cat([regions.face, regions.skin, regions.eyes, regions.lids], dim=1)
+    return torch.cat([regions.face, regions.skin, regions.eyes, regions.lids], dim=1).contiguous(
+        memory_format=torch.channels_last
+    )
 
 
 def _resampled(rgb: Tensor, positions: Tensor) -> Tensor:
     """Bicubic in brightness, where the real detail is, and bilinear in colour, which halves the cost."""
     smooth = sample(rgb, positions)
-    return smooth + (sample(rgb_to_grayscale(rgb), positions, "bicubic") - rgb_to_grayscale(smooth))
+    return smooth.add_(sample(luma(rgb), positions, "bicubic").sub_(luma(smooth)))
 
 
 def _shut(seen: Sighting) -> list[float]:

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
-from kornia.color import rgb_to_grayscale
 from torch import Tensor
 
 from aia_core.engines import Score
 from aia_core.faces.closeup import Closeups, closeups
 from aia_core.faces.patch import Patch
 from aia_core.faces.track import Track
+from aia_core.pixels.convert import luma
 from aia_core.pixels.spectrum import cutoff_for, masked_mean, top_band
 from aia_core.pixels.workers import each_of
 
@@ -39,7 +39,7 @@ class SpectralReferee:
         return each_of(judged, track.batches(frames))
 
     def _judged(self, near: Closeups) -> Iterator[tuple[int, Score]]:
-        grey = torch.cat([rgb_to_grayscale(near.layers.rgb), rgb_to_grayscale(near.plates[:, :3])], dim=1)
+        grey = torch.cat([luma(near.layers.rgb), luma(near.plates[:, :3])], dim=1)
         cutoffs = [cutoff_for(self.cutoff, seen.size) for seen in near.sightings]
         # Filter first and mask afterwards: the other order would count the mask's own edge as detail.
         measures = _measures(top_band(grey, cutoffs), near.plates[:, 4:] * near.layers.skin)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
-from kornia.color import rgb_to_grayscale
 from torch import Tensor
 from torch.nn import functional
 
@@ -12,6 +11,7 @@ from aia_core.faces import atlas
 from aia_core.faces.closeup import Closeups, closeups
 from aia_core.faces.patch import Patch
 from aia_core.faces.track import Track
+from aia_core.pixels.convert import luma
 from aia_core.pixels.filters import blur, pooled, ramp, resize
 from aia_core.pixels.raster import pixel_centres, sample
 from aia_core.pixels.spectrum import cutoff_for, masked_mean, top_band
@@ -36,9 +36,9 @@ class BandSplit:
         plates, layers = near.plates, near.layers
         cutoffs = [cutoff_for(self.cutoff, seen.size) for seen in near.sightings]
         soft = softened(layers.rgb, plates[:, :3], layers.face, near.sightings[0].size)
-        edges, grey = [_SKIRT * cutoff for cutoff in cutoffs], rgb_to_grayscale(soft)
+        edges, grey = [_SKIRT * cutoff for cutoff in cutoffs], luma(soft)
         own, real = top_band(torch.cat([grey, plates[:, :3]], dim=1), edges).split([1, 3], dim=1)
-        real_skin, real_grey = plates[:, 4:], rgb_to_grayscale(real)
+        real_skin, real_grey = plates[:, 4:], luma(real)
 
         positions = _on_the_real_face(near.meshes(near.patches), near.meshes(near.sightings), *plates.shape[2:])
         # Whole pixels: interpolating would soften the very band that is being moved.
@@ -46,7 +46,7 @@ class BandSplit:
 
         # The new face's own band, its wrinkles and stubble, makes up what is left of the real skin's energy.
         adjustable = own * layers.skin
-        parts = grey + rgb_to_grayscale(carried) - adjustable, adjustable, rgb_to_grayscale(plates[:, :3])
+        parts = grey + luma(carried) - adjustable, adjustable, luma(plates[:, :3])
         gain = _gain(top_band(torch.cat(parts, dim=1), cutoffs), real_skin * layers.skin)
         finished = near.retouched(soft - layers.rgb + carried + (gain - 1) * adjustable)
         return [replace(p, grainless_below=min(p.grainless_below, c)) for p, c in zip(finished, edges, strict=True)]

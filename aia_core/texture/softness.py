@@ -3,9 +3,9 @@
 import math
 
 import torch
-from kornia.color import rgb_to_grayscale
 from torch import Tensor
 
+from aia_core.pixels.convert import luma
 from aia_core.pixels.filters import blur, pooled
 from aia_core.pixels.spectrum import masked_mean
 
@@ -38,7 +38,7 @@ def blur_of(grey: Tensor, face: Tensor) -> Tensor:
 def softened(minted: Tensor, real: Tensor, face: Tensor, size: float) -> Tensor:
     """`minted` (B, 3, H, W), blurred under `face` by as much as `real` is softer than it, direction by direction."""
     factor = max(1, round(size / _WORKING_SIZE))
-    small = pooled(torch.cat([rgb_to_grayscale(minted), rgb_to_grayscale(real), face.square()], dim=1), factor)
+    small = pooled(torch.cat([luma(minted), luma(real), face.square()], dim=1), factor)
     own, wanted = blur_of(small[:, :2], small[:, 2:]).unbind(1)
     across, diagonal, down, other = (wanted - own.clamp_min(0) - _SLACK).T * factor**2
     mean = (across + diagonal + down + other) / 4
