@@ -12,11 +12,13 @@ from PIL import Image
 from aia_core import assets, gate, steps
 from aia_core.errors import InputError
 from aia_core.faces import landmarks
+from aia_core.faces.iris import iris_colour, iris_in_photo, with_irises
 from aia_core.faces.mattes import with_masks
 from aia_core.faces.patch import interleaved
 from aia_core.faces.shape import reshaping
 from aia_core.faces.tracker import _in_plain_view
 from aia_core.fetch import fetch
+from aia_core.pixels.convert import from_bytes
 from aia_core.referees.dlib_resnet import DlibEncoder
 from aia_core.referees.pulse import PulseReferee
 from aia_core.swap.mesh import MeshSwapper
@@ -193,3 +195,20 @@ def test_photos_of_two_people_are_not_averaged_into_a_third(identity):
     assert replace(identity, portraits=identity.portraits * 2).embedding(Strangers())[0] > 0.95
     with pytest.raises(InputError, match="photos 1 and 3"):
         replace(identity, portraits=identity.portraits * 3).embedding(Strangers())
+
+
+def test_a_blue_iris_turns_brown_all_over_and_keeps_its_white_and_its_glint():
+    def eye(colour):
+        rgb, inside = np.full((240, 200, 3), (200, 150, 130), np.uint8), np.zeros((240, 200), np.uint8)
+        cv2.ellipse(inside, (100, 100), (22, 9), 0, 0, 360, 255, -1)
+        rgb[inside > 0] = 184, 168, 163
+        for radius, paint in ((9, (50, 50, 55)), (7, colour), (3, (8, 8, 8)), (1, (250, 250, 250))):
+            cv2.circle(rgb, (100, 100), radius, paint, -1)
+        return from_bytes([rgb.transpose(2, 0, 1)], "cpu"), from_bytes([inside[None]], "cpu")
+
+    (blue, inside), (brown, _) = eye((50, 95, 130)), eye((80, 45, 25))
+    made = with_irises(blue, inside, iris_in_photo(brown, inside))
+    red, green, azure = made[0, :, 100, 105]
+    assert red > green > azure
+    assert all(made[0, :, 100, x].equal(blue[0, :, 100, x]) for x in (100, 115, 150))
+    assert (with_irises(blue, inside, iris_colour(blue, blue, inside)) - blue).abs().max() < 1e-4
