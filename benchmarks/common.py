@@ -1,10 +1,8 @@
 """What the benchmarks share: their command line, the footage, and table rows."""
 
 import argparse
-import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +12,14 @@ from aia_core.identity import Identity
 from aia_core.provenance.consent import Statement
 
 CONSENT = Statement("synthetic")
+
+# A process's peak memory starts at its parent's, so a small process stands in between.
+_MEASURE = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass
@@ -50,13 +56,11 @@ class Process:
 
 def aia(*arguments: object) -> Process:
     """Run a command to its end, which must be a success."""
-    command = [sys.executable, "-m", "aia_core", *map(str, arguments)]
-    began = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
-        said = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, said
-    return Process(time.perf_counter() - began, usage.ru_maxrss // 1024)
+    command = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "aia_core", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    seconds, kilobytes = done.stdout.split()[-2:]
+    return Process(float(seconds), int(kilobytes) // 1024)
 
 
 def run(description: str | None, parts: Mapping[str, Callable[[Footage], None]]) -> None:
