@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-MEMORY_BUDGET = 512 * 2**20
+MEMORY_BUDGET = 192 * 2**20
 
 _resident: dict[str, int] = {}
 _first = threading.Lock()  # Or two threads could each make the folder, and one would be deleted with its files.

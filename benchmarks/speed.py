@@ -103,12 +103,12 @@ def literal(footage: Footage) -> None:
 
 
 def length(footage: Footage) -> None:
-    row("1080p frames", "seconds", "peak memory, MB")
-    for count in (300, 3000):
+    row("1080p frames", "face enlarged", "seconds", "peak memory, MB")
+    for count, zoom in ((300, 1), (3000, 1), (165, 3)):
         with tempfile.TemporaryDirectory() as folder:
-            clip = inputs.staged(footage.clip(inputs.CLIP), Path(folder, "clip.mp4"), "1080p", count)
+            clip = inputs.staged(footage.clip(inputs.CLIP), Path(folder, "clip.mp4"), "1080p", count, zoom)
             process = minted(clip, footage.face(inputs.FACE))[0]
-        row(count, f"{process.seconds:.1f}", process.megabytes)
+        row(count, zoom, f"{process.seconds:.1f}", process.megabytes)
 
 
 def _coding_seconds(path: Path, folder: Path) -> float:
