@@ -40,13 +40,13 @@ def by_segment(mint: Mint, work: Work, progress: Progress, watch: Watch) -> Mint
         shown = mint
         for segment, part in parts.items():
             shown = _joined(shown, segment, part)
-        watch(shown)
+        watch(replace(shown, cost=before + shown.cost))
 
     with closing(run(start, work, progress, show)) as parts:
         for segment, part in zip(mint.segments, parts, strict=True):
             mint = _joined(mint, segment, part)
             edges.update(segment if any(turn.span for turn in part.history) else ())
-            watch(mint)
+            show({})
     mint = replace(mint, cost=before + mint.cost.within(time.perf_counter() - began))
     # A score that looks across a shared boundary has seen the changes on one side of it only.
     shared = Counter(frame for segment in mint.segments for frame in segment)

@@ -74,11 +74,12 @@ def test_segments_side_by_side_leave_true_scores_and_costs_and_report_on_one_thr
     def listen(*_):
         callers.add(threading.current_thread())
 
-    after = steps.close_loop(before, Policy(pins=(4, 6, 11), budget=2), listen, listen)
+    shown = []
+    after = steps.close_loop(before, Policy(pins=(4, 6, 11), budget=2), listen, lambda m: listen(shown.append(m)))
     assert sum(after.cost.seconds.values()) - sum(before.cost.seconds.values()) <= time.perf_counter() - began
     assert callers == {threading.current_thread()}
     assert [turn.frame for turn in after.history] == [4, 6, 11] and tuple(after.exits) == after.segments
-    assert after.cost.swapper_calls == before.cost.swapper_calls + 3
+    assert after.cost.swapper_calls == shown[-1].cost.swapper_calls == before.cost.swapper_calls + 3
     afresh = replace(after, scores={}).scored(range(16), after.recipe.referees.values(), silent)
     for channel, scores in afresh.scores.items():
         known = {frame: score.value for frame, score in after.scores[channel].items()}
