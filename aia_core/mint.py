@@ -63,8 +63,7 @@ class Cost:
 
     def plus(self, stage: str, began: float, **counts: int) -> "Cost":
         """With more work on it, done since `began` by `time.perf_counter`."""
-        seconds = {**self.seconds, stage: self.seconds.get(stage, 0.0) + time.perf_counter() - began}
-        return replace(self, seconds=seconds, **{name: getattr(self, name) + n for name, n in counts.items()})
+        return self + Cost(**counts, seconds={stage: time.perf_counter() - began})
 
     def __add__(self, other: "Cost") -> "Cost":
         stages = {**self.seconds, **other.seconds}

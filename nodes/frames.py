@@ -74,7 +74,7 @@ class MintToFrames(Node):
         progress, (width, height), length = host.progress(), mint.track.size, mint.track.length
         if (needed := length * height * width * _BYTES_A_PIXEL) > get_free_memory(torch.device("cpu")):
             raise InputError(f"{length} frames as an IMAGE need {needed / 2**30:.1f} GiB; trim them, or use SaveMint")
-        # NumPy asks for large pages, which fill several times as fast as torch's own.
+        # On Linux NumPy asks for large pages, and torch does not, so filling these takes fewer page faults.
         images, matte = (torch.from_numpy(np.empty((length, height, width, *rest), np.float32)) for rest in ([3], []))
         for frame, (rgb, alpha) in enumerate(preview.frames(mint, progress)):
             wires.tensor(rgb, into=images[frame])
