@@ -46,6 +46,18 @@ def laid_out(values: Tensor, size: int) -> Tensor:
     return interpolate(nearest.expand(batch, -1, -1), vertices.expand(batch, -1, -1), triangles(values.device), values)
 
 
+def places(meshes: Tensor, height: int, width: int) -> tuple[Tensor, Tensor]:
+    """(B, 2, H, W): each pixel's place in the atlas, which is zero off the mesh. And what `rasterize` drew."""
+    faces = triangles(meshes.device)
+    nearest = rasterize(meshes, faces, height, width)
+    return interpolate(nearest, meshes, faces, points(meshes.device).expand(len(meshes), -1, -1)), nearest
+
+
+def covered(nearest: Tensor) -> Tensor:
+    """(B, 1, H, W): 1 where `rasterize` drew the mesh."""
+    return (nearest < len(topology.triangles()))[:, None].float()
+
+
 def facing(meshes: Tensor) -> Tensor:
     """(B, 468, 1): the cosine between each vertex's normal and the line to the camera."""
     faces = triangles(meshes.device)
@@ -79,10 +91,8 @@ def unwrap(
 
 def _unhidden(meshes: Tensor, height: int, width: int, size: int) -> Tensor:
     """(B, 1, size, size): 0 for texels that lie behind another part of the face, as a cheek does behind the nose."""
-    faces, meshes = triangles(meshes.device), meshes * _DRAWN / meshes.new_tensor([width, height, height])
-    nearest = rasterize(meshes, faces, _DRAWN, _DRAWN)
-    drawn = interpolate(nearest, meshes, faces, points(meshes.device).expand(len(meshes), -1, -1))
-    found = sample(drawn, laid_out(meshes[..., :2], _DRAWN), "nearest")
+    meshes = meshes * _DRAWN / meshes.new_tensor([width, height, height])
+    found = sample(places(meshes, _DRAWN, _DRAWN)[0], laid_out(meshes[..., :2], _DRAWN), "nearest")
     error = (
         (found - (pixel_centres(_DRAWN, _DRAWN, meshes.device) * 2 / _DRAWN - 1)).square().sum(1, keepdim=True).sqrt()
     )

@@ -1,5 +1,6 @@
 """Give the real eyes, which carry the gaze, the colour of the new face's."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -39,10 +40,19 @@ def _irises(real: Tensor, eyes: Tensor) -> _Irises:
     level = rgb.mean(1, keepdim=True)
     white = (rgb * functional.normalize(level**4 * inside, p=1, dim=2, eps=1e-20)).sum(2, keepdim=True).clamp_min(BLACK)
     dark = inside * ramp(level / white.mean(1, keepdim=True), 0.9, 0.7)
-    drawn = torch.zeros_like(eyes).flatten(2).index_copy_(2, pixels, dark).view(eyes.shape)
-    solid = blur(drawn, _LASHES * eyes.shape[2]).flatten(2)
-    solid = solid.index_select(2, pixels) / solid.amax(2, keepdim=True).clamp_min(1e-3)
-    return _Irises(pixels, dark * ramp(solid, 0.35, 0.75), white)
+    return _Irises(pixels, dark * ramp(_solidity(dark, pixels, *eyes.shape[2:]), 0.35, 0.75), white)
+
+
+def _solidity(dark: Tensor, pixels: Tensor, height: int, width: int) -> Tensor:
+    """`dark` (B, 1, N), blurred as it lies in the picture, with its peak as 1. Only the rows of the eyes are drawn."""
+    if not len(pixels):
+        return dark
+    sigma = _LASHES * height
+    top, bottom = int(pixels[0]) // width - math.ceil(3 * sigma), int(pixels[-1]) // width + math.ceil(3 * sigma)
+    rows, places = (bottom - top) // 8 * 8 + 8, pixels - top * width
+    drawn = dark.new_zeros(len(dark), 1, rows * width).index_copy_(2, places, dark)
+    solid = blur(drawn.view(-1, 1, rows, width), sigma).flatten(2)
+    return solid.index_select(2, places) / solid.amax(2, keepdim=True).clamp_min(1e-3)
 
 
 def iris_colour(rgb: Tensor, real: Tensor, eyes: Tensor) -> Tensor:

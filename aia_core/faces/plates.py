@@ -14,7 +14,7 @@ from aia_core.faces import atlas, clutter, glasses, hands, light
 from aia_core.faces.box import Box
 from aia_core.faces.mesh import Fit
 from aia_core.faces.patch import interleaved
-from aia_core.faces.stage import correspondence, fringes_of, local_meshes
+from aia_core.faces.stage import fringes_of, local_meshes
 from aia_core.faces.track import Sighting
 from aia_core.faces.visibility import Mask
 from aia_core.pixels.convert import from_bytes, from_floats, to_bytes
@@ -112,7 +112,8 @@ def _in_boxes(cuts: list[_Cut], maps: Tensor) -> Tensor:
     """Atlases (B, 2, S, S) of what is uncovered and what is skin, as masks over each box, drawn small."""
     shrunk = [cut.mesh * _DRAWN / (cut.box.width, cut.box.height, cut.box.height) for cut in cuts]
     meshes = from_floats(np.stack(shrunk), maps.device)
-    where, _, inside = correspondence(meshes, meshes, _DRAWN, _DRAWN)
+    where, nearest = atlas.places(meshes, _DRAWN, _DRAWN)
+    inside = atlas.covered(nearest)
     clear, skin = lookup(maps, where).split(1, dim=1)
     covered = inside * (1 - clear)
     # What covers the face's edge goes on beyond it, and must not be bent with the outline.

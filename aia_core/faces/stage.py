@@ -1,6 +1,7 @@
 """Draw an atlas onto real frames, on a mesh that may differ from the real face's. Both embedded engines use it."""
 
 import functools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,11 +18,13 @@ from aia_core.faces.patch import Patch
 from aia_core.faces.track import Sighting, Track
 from aia_core.pixels.convert import from_bytes, from_floats, luma, to_bytes
 from aia_core.pixels.filters import blur, ramp, resize
-from aia_core.pixels.raster import interpolate, lookup, pixel_centres, rasterize, sample
+from aia_core.pixels.raster import interpolate, lookup, pixel_centres
 from aia_core.pixels.spectrum import masked_mean
 from aia_core.spill import Spilled
 
 _COARSE = 80  # The side of the grid on which smooth fields are worked out.
+_OPAQUE = 0.999
+_RUN = 8  # Pixels in a row.
 _LID_DOWN = (0.14, 0.22)  # An eye's height over its width. An open one has about 0.3.
 
 
@@ -37,18 +40,6 @@ def fringes_of(sightings: Sequence[Sighting], device: str) -> Tensor:
 def local_meshes(faces: Sequence[Sighting | Patch], device: str) -> Tensor:
     """(B, 468, 3), each in its own box's pixels."""
     return from_floats(np.stack([face.box.local(face.mesh) for face in faces]), device)
-
-
-def correspondence(new: Tensor, real: Tensor, height: int, width: int) -> tuple[Tensor, Tensor, Tensor]:
-    """For each pixel under the meshes `new`: its place in the atlas, the step to the same spot on `real`, and 1.
-
-    The results are (B, 2, H, W), (B, 2, H, W) and (B, 1, H, W), and all are zero off the mesh.
-    """
-    faces = atlas.triangles(new.device)
-    nearest = rasterize(new, faces, height, width)
-    values = torch.cat([atlas.points(new.device).expand(len(new), -1, -1), (real - new)[..., :2]], dim=2)
-    where, step = interpolate(nearest, new, faces, values).split(2, dim=1)
-    return where, step, (nearest < len(faces))[:, None].float()
 
 
 @dataclass(frozen=True)
@@ -92,7 +83,7 @@ class Stage:
         new = (albedo * self.light).sub_(light.BLACK)
         beside = (new[..., :-2] + new[..., 2:]).div_(2)
         new[..., 1:-1].lerp_(beside, self.seams[..., 1:-1] * (2 / 3))  # Or they would show steps.
-        under = with_irises(self.within(self.under), self.eyes, iris)
+        under = with_irises(self.within(self.under).contiguous(), self.eyes, iris)
         if self.lids.any():
             sockets = masked_mean(albedo.mean(1, keepdim=True), self.lids * self.face).clamp(0.7, 1)
             under = under * (1 + (sockets - 1) * self.lids)
@@ -108,10 +99,13 @@ class Stage:
         return [Patch(at, seen.box, mesh, stored, grainless_below, offsets) for at, seen, mesh, stored, offsets in made]
 
 
-def stage(track: Track, frames: Sequence[int], offsets: Sequence[Floats], *, exact: bool = False) -> Stage:
+def stage(
+    track: Track, frames: Sequence[int], offsets: Sequence[Floats], *, exact: bool = False, hollow: bool = False
+) -> Stage:
     """Prepare one of `track.batches`. `offsets`, (468, 3) a frame, change A's shape in head space.
 
     Unless they are `exact`, they fade out near whatever is in front of the face, which must stay where it is.
+    A `hollow` stage is for painting on: it does not move the part of the plate that the new face will hide.
     """
     sightings = [track.sightings[frame] for frame in frames]
     plates, real = plates_of(track, frames), local_meshes(sightings, track.device)
@@ -125,12 +119,12 @@ def stage(track: Track, frames: Sequence[int], offsets: Sequence[Floats], *, exa
         move = move * lookup(free, at.mT[..., None])[:, 0]
     meshes = [seen.mesh + moved_by for seen, moved_by in zip(sightings, move.cpu().numpy(), strict=True)]
     window = _window(np.vstack([seen.box.local(m) for seen, m in zip(sightings, meshes, strict=True)]), width, height)
-    inner = real - real.new_tensor([window.x, window.y, 0])
-    where, step, inside = correspondence(inner + move, inner, window.height, window.width)
+    new = real + move - real.new_tensor([window.x, window.y, 0])
+    where, nearest = atlas.places(new, window.height, window.width)
+    inside = atlas.covered(nearest)
 
-    step, moved, depth = _giving_way(_padded(torch.cat([step, inside], dim=1), window, height, width))
-    matte = (moved * visible * 255).round_().div_(255)
-    under = torch.lerp(rgb, _resampled(rgb, pixel_centres(height, width, rgb.device) + step), matte)
+    step, moved, depth = _giving_way(_steps(nearest, new, move, window, height, width), height, width)
+    matte = (moved * visible).mul_(255).round_().div_(255)
 
     face, skin, eyes, lids = lookup(_masks(rgb.device), where).split(1, dim=1)
     # A photo has no picture of a closed lid, only a crease that would be stretched over it and pass for an open eye.
@@ -139,7 +133,8 @@ def stage(track: Track, frames: Sequence[int], offsets: Sequence[Floats], *, exa
     lids = lids * torch.lerp(left, right, where[:, :1].ceil().clamp_min(0)) * open_to_paint
     small = light.light_on(plates, real, fringe, track.markings), 1 - resize(fringe, light.SIZE, light.SIZE)
     lit, on_skin = lookup(torch.cat(small, dim=1), where).split([3, 1], dim=1)
-    face = face * (1 - lids) * depth[window.index] * inside * on_skin * open_to_paint
+    face = (face * (1 - lids)).mul_(depth[window.index]).mul_(inside).mul_(on_skin).mul_(open_to_paint)
+    under = _displaced(rgb, step, matte - _padded(face > _OPAQUE, window, height, width) * matte if hollow else matte)
     seams = _seams(where, inside, width)
     masks = face, skin * face * (1 - seams), eyes * open_to_paint, lids, seams
     return Stage(frames, sightings, meshes, np.array(offsets, np.float32), under, matte, window, where, lit, *masks)
@@ -166,10 +161,20 @@ def _masks(device: torch.device) -> Tensor:
     )
 
 
-def _resampled(rgb: Tensor, positions: Tensor) -> Tensor:
-    """Bicubic in brightness, where the real detail is, and bilinear in colour, which halves the cost."""
-    smooth = sample(rgb, positions)
-    return smooth.add_(sample(luma(rgb), positions, "bicubic").sub_(luma(smooth)))
+def _displaced(rgb: Tensor, step: Tensor, weight: Tensor) -> Tensor:
+    """`rgb`, read a `step` away as far as `weight` (B, 1, H, W) says. Only runs of pixels with some weight are read."""
+    height, width = rgb.shape[2:]
+    rgb = rgb.clone()
+    parts = rgb, step, weight, pixel_centres(height, width, rgb.device)
+    runs = [part.view(*part.shape[:2], -1, math.gcd(width, _RUN)) for part in parts]
+    wanted = runs[2].sum(0).sum(2)[0].nonzero()[:, 0]
+    still, step, weight, centres = (part.index_select(2, wanted) for part in runs)
+    where = step.add_(centres).mul_(rgb.new_tensor([2 / width, 2 / height]).view(2, 1, 1)).sub_(1)
+    # Bicubic in brightness, where the real detail is, and bilinear in colour, which halves the cost.
+    moved = lookup(rgb, where)
+    moved.add_(lookup(luma(rgb), where, "bicubic").sub_(luma(moved)))
+    runs[0].index_copy_(2, wanted, still.lerp_(moved, weight))
+    return rgb
 
 
 def _shut(seen: Sighting) -> list[float]:
@@ -181,19 +186,29 @@ def _shut(seen: Sighting) -> list[float]:
     return (shut + (shut[int(yaw < 0)] - shut) * np.interp(abs(yaw), (12, 28), (0, 1))).tolist()
 
 
-def _giving_way(drawn: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The face's displacement, carried on smoothly into the scene around it and dying away there.
+def _steps(nearest: Tensor, new: Tensor, move: Tensor, window: Box, height: int, width: int) -> Tensor:
+    """(B, 3, 80, 80) over the box: the step from each spot on the mesh `new` back to the real one, and 1 on the mesh.
 
-    `drawn` is (B, 3, H, W): the step, and 1 on the mesh. Also returns where anything moves, and a ramp that rises
-    from the face's outline inward.
+    It is smooth, so every other pixel of every other row is enough to draw it.
     """
-    coarse = resize(drawn, _COARSE, _COARSE)
+    few = nearest[:, ::2, ::2]
+    step = interpolate(few, (new + 0.5) / 2, atlas.triangles(new.device), -move[..., :2])
+    half = Box(window.x // 2, window.y // 2, few.shape[2], few.shape[1])
+    drawn = _padded(torch.cat([step, atlas.covered(few)], dim=1), half, height // 2, width // 2)
+    return resize(drawn, _COARSE, _COARSE)
+
+
+def _giving_way(coarse: Tensor, height: int, width: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The face's displacement, from `_steps`, carried on smoothly into the scene around it and dying away there.
+
+    Also returns where anything moves, and a ramp that rises from the face's outline inward.
+    """
     spread, near = blur(coarse, _COARSE / 27).split([2, 1], dim=1)
     own, depth = blur(coarse, _COARSE / 70).split([2, 1], dim=1)
     within = ramp(depth, 0.55, 0.98)
     around = spread / near.clamp_min(0.01) * ramp(near, 0.03, 0.45)
     fields = torch.cat([torch.lerp(around, own / depth.clamp_min(0.5), within), ramp(near, 0.015, 0.03), within], dim=1)
-    step, moved, within = resize(fields, *drawn.shape[2:]).split([2, 1, 1], dim=1)
+    step, moved, within = resize(fields, height, width).split([2, 1, 1], dim=1)
     return step, moved, within
 
 

@@ -69,7 +69,7 @@ def interpolate(nearest: Tensor, vertices: Tensor, triangles: Tensor, values: Te
     slope_x, slope_y = along_first * by - along_second * ay, along_second * ax - along_first * bx
     planes = torch.cat([slope_x, slope_y, base - slope_x * origin[..., :1] - slope_y * origin[..., 1:]], dim=2)
     planes = functional.pad(planes.transpose(1, 2), (0, 1)).contiguous()
-    shown = planes.gather(2, nearest.view(batch, 1, -1).expand(-1, planes.shape[1], -1))
+    shown = planes.gather(2, nearest.reshape(batch, 1, -1).expand(-1, planes.shape[1], -1))
     slope_x, slope_y, constant = shown.view(batch, 3, -1, height, width).unbind(1)
     x, y = pixel_centres(height, width, nearest.device)[0]
     return torch.addcmul(constant, slope_x, x).addcmul_(slope_y, y)

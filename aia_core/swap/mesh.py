@@ -43,7 +43,7 @@ class MeshSwapper:
 
 
 def _swapped(track: Track, identity: Identity, frame: int) -> Patch:
-    ready = stage(track, [frame], [reshaping(track.shape, identity.shape)])
+    ready = stage(track, [frame], [reshaping(track.shape, identity.shape)], hollow=True)
     face = _combined(identity, track.sightings[frame], track.device)
     return ready.painted(*_for_skin(face, ready))[0]
 

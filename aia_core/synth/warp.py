@@ -1,6 +1,5 @@
 """The `warp` synthesizer: it carries the anchors' appearance along the mesh and relights it."""
 
-import functools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -45,16 +44,16 @@ class WarpSynthesizer:
 
         def made(batch: list[int]) -> list[Patch]:
             mixes = [shares[frame] for frame in batch]
-            ready = stage(track, batch, [np.sum([offsets[a] * w for a, w in mix.items()], 0) for mix in mixes])
-            albedos, irises = [], []
+            shapes = [np.sum([offsets[a] * w for a, w in mix.items()], 0) for mix in mixes]
+            ready = stage(track, batch, shapes, hollow=True)
+            seen, irises = [], []
             for frame, mix, where in zip(batch, mixes, ready.where.split(1), strict=True):
                 scale = atlas.scale_step(track.sightings[frame].size)
-                total = functools.reduce(
-                    torch.add, (lookup(appearance(a, scale)[0], where).mul_(w) for a, w in mix.items())
-                )
-                albedos.append(total[:, :3] / total[:, 3:])
-                irises.append(torch.stack([appearance(a, scale)[1] * w for a, w in mix.items()]).sum(0))
-            return ready.painted(torch.cat(albedos), torch.cat(irises))
+                atlases, eyes = zip(*(appearance(anchor, scale) for anchor in mix), strict=True)
+                seen.append(lookup(_in_proportion(atlases, list(mix.values())), where))
+                irises.append(_in_proportion(eyes, list(mix.values())) * next(iter(mix.values())))
+            albedo, trust = torch.cat(seen).split([3, 1], dim=1)
+            return ready.painted(albedo / trust, torch.cat(irises))
 
         return each_of(made, track.batches(frames))
 
@@ -63,6 +62,14 @@ class WarpSynthesizer:
         change = cv2.resize(anchor.rgb.astype(np.float32) - replaced.rgb, _THUMBNAIL, interpolation=cv2.INTER_AREA)
         face = cv2.resize(anchor.planes.read()[4], _THUMBNAIL, interpolation=cv2.INTER_AREA) + 1e-6
         return max(math.ceil(np.average(np.square(change).mean(2), weights=face) ** 0.5 / _FADE), _SHORTEST)
+
+
+def _in_proportion(parts: Sequence[Tensor], shares: Sequence[float]) -> Tensor:
+    """The weighted sum, divided by the first share. That saves a pass over an atlas, which has its own weight."""
+    total = parts[0]
+    for part, share in zip(parts[1:], shares[1:], strict=True):
+        total = total.add(part, alpha=share / shares[0])
+    return total
 
 
 def _appearance(track: Track, anchor: Patch, wanted_size: float) -> tuple[Tensor, Tensor]:
