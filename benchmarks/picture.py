@@ -81,7 +81,7 @@ def flicker(mint: Mint, frames: list[Bytes]) -> float:
         before, now = patch.box.cut(frames[frame - 1]), patch.box.cut(frames[frame])
         flow = search.calc(*(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (now, before)), None)
         warped = cv2.remap(before, flow + np.indices(flow.shape[:2], np.float32)[::-1].transpose(1, 2, 0), None, 1)
-        errors.append(np.average(cv2.absdiff(warped, now).mean(2), weights=patch.planes.read()[4]))
+        errors.append(np.average(cv2.absdiff(warped, now).mean(2), weights=patch.face))
     return float(np.mean(errors))
 
 

@@ -67,7 +67,7 @@ def grain(footage: Footage) -> None:
                     write_pair(replace(mint, patches={}), Path(scratch), "mp4", silent)
                     videos = [list(open_clip(Path(scratch, at, "swap.mp4")).frames()) for at in ("mint", ".")]
                 patch = mint.patches[4]
-                skin = patch.planes.read()[5] > 230
+                skin = patch.masks.read()[2] > 230
                 (real, real_r), (made, made_r), (coded, coded_r) = (
                     live_grain(list(map(patch.box.cut, f)), skin) for f in (plates, *videos)
                 )
@@ -80,7 +80,7 @@ def smoothed(footage: Footage, clip: str, face: str) -> Mint:
     mint = steps.synthesize(mint, catalogue.synthesizer("warp"))
     patches = {}
     for frame, patch in mint.patches.items():
-        skin = patch.planes.read()[5][..., None] / 255
+        skin = patch.masks.read()[2][..., None] / 255
         blurred = cv2.GaussianBlur(patch.rgb, (0, 0), mint.track.sightings[frame].size / 200)
         patches[frame] = patch.showing((patch.rgb * (1 - skin) + blurred * skin).round().astype(np.uint8))
     return replace(mint, patches=patches)

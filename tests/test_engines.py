@@ -69,7 +69,7 @@ def test_an_anchor_beside_an_object_is_carried_without_a_jump(tracked, identity)
     anchor = MeshSwapper().swap(track, identity, 4)
     (again,) = WarpSynthesizer().synthesize(track, {4: anchor}, [4])
     assert np.abs(again.mesh - anchor.mesh).max() < 0.01
-    assert np.average(np.abs(again.rgb - anchor.rgb.astype(int)).mean(2), weights=anchor.planes.read()[4]) < 0.5
+    assert np.average(np.abs(again.rgb - anchor.rgb.astype(int)).mean(2), weights=anchor.face) < 0.5
 
 
 def test_a_near_copy_reaches_a_few_frames_and_a_new_look_the_whole_span(minted):
@@ -87,7 +87,7 @@ def test_a_closed_eyelid_is_not_painted_with_the_photo_s_open_one(tracked, ident
     for mesh in (seen.mesh, shut):
         patch = MeshSwapper().swap(replace(tracked.track, sightings={0: replace(seen, mesh=mesh)}), identity, 0)
         x, y = patch.box.local(patch.mesh)[lid, :2].astype(int)
-        opacities.append(patch.planes.read()[4, y, x])
+        opacities.append(patch.face[y, x])
     assert opacities[0] > 200 and opacities[1] < 50
 
 

@@ -75,7 +75,7 @@ def test_texture_that_stands_still_is_not_taken_for_grain():
 @pytest.mark.parametrize("transfer", [False, True])
 def test_the_face_gets_the_plate_s_grain_once(grainy, transfer):
     mint = steps.regrain(steps.transfer_bands(grainy) if transfer else grainy)
-    skin = mint.patches[1].planes.read()[5] > 240
+    skin = mint.patches[1].masks.read()[2] > 240
     assert mint.patches[1].box == mint.patches[2].box
 
     def fresh(pair):
@@ -93,7 +93,7 @@ def test_a_face_that_has_its_grain_gets_no_more(grainy):
 
 
 def test_a_frame_with_no_flat_region_takes_its_grain_from_the_real_skin(grainy):
-    none = type(grainy.patches[0].planes)(np.zeros((2, 0, 16, 16, 3), np.uint8))
+    none = type(grainy.patches[0].pixels)(np.zeros((2, 0, 16, 16, 3), np.uint8))
     sightings = {frame: replace(seen, swatches=none) for frame, seen in grainy.track.sightings.items()}
     bare = replace(grainy, track=replace(grainy.track, sightings=sightings))
     assert np.abs(h_of(steps.regrain(bare))).max() < DEFAULTS.epsilon < -h_of(bare).max()

@@ -54,7 +54,7 @@ def changes_from(track: Track, frame: int, rgb: Bytes, offsets: Floats) -> Patch
     ready, picture, plate = stage(track, [frame], [offsets]), _cut(track, frame, rgb), plates_of(track, [frame])
     matte = _matte(ready, picture, plate[:, :3], plate[:, 3:4])
     layers = Layers(torch.lerp(plate[:, :3], picture, matte), matte, ready.padded(ready.face), ready.padded(ready.skin))
-    return Patch(frame, track.sightings[frame].box, ready.meshes[0], layers.stored()[0])
+    return Patch(frame, track.sightings[frame].box, ready.meshes[0], *layers.stored())
 
 
 def _cut(track: Track, frame: int, rgb: Bytes) -> Tensor:

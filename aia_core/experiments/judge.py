@@ -45,8 +45,8 @@ class Judge:
         return float(np.mean((1 - (self._embedded(patches) * self._encoder.embed(chips)).sum(1)).clip(0)))
 
     def _embedded(self, patches: list[Patch]) -> Floats:
-        unseen = (patch for patch in patches if patch.planes not in self._seen)
+        unseen = (patch for patch in patches if patch.pixels not in self._seen)
         while batch := list(itertools.islice(unseen, _BATCH)):
             chips = [chip(self._encoder, patch.rgb, patch.box.local(patch.mesh)) for patch in batch]
-            self._seen.update(zip((patch.planes for patch in batch), self._encoder.embed(chips), strict=True))
-        return np.stack([self._seen[patch.planes] for patch in patches])
+            self._seen.update(zip((patch.pixels for patch in batch), self._encoder.embed(chips), strict=True))
+        return np.stack([self._seen[patch.pixels] for patch in patches])

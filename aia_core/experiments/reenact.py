@@ -57,9 +57,9 @@ def true_faces(track: Track) -> dict[int, Floats]:
 
 def true_error(track: Track, patch: Patch) -> float:
     """The RMS difference from the real frame over the generated face, in 8-bit levels."""
-    made, real = patch.planes.read(), track.sightings[patch.frame].plate.read()
-    squares = np.square(made[:3].astype(np.float32) - real[:3]).mean(0)
-    return float(np.sqrt((squares * made[4]).sum() / max(int(made[4].sum()), 1)))
+    made, face, real = patch.pixels.read(), patch.face, track.sightings[patch.frame].plate.read()
+    squares = np.square(made.astype(np.float32) - real[:3]).mean(0)
+    return float(np.sqrt((squares * face).sum() / max(int(face.sum()), 1)))
 
 
 def _embedded(track: Track, patches: Sequence[Patch]) -> Floats:

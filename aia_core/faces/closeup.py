@@ -38,9 +38,9 @@ class Closeups:
         """The patches with `change` (B, 1 or 3, H, W) added to them inside their mattes."""
         pixels = to_bytes(torch.addcmul(self.layers.rgb, change, self.layers.matte.ceil()))
         for patch, window, rgb in zip(self.patches, self.windows, pixels, strict=True):
-            planes = patch.planes.read().copy()
-            planes[window.index][:3] = rgb
-            yield replace(patch, planes=Spilled(planes))
+            whole = patch.pixels.read().copy()
+            whole[window.index] = rgb
+            yield replace(patch, pixels=Spilled(whole))
 
 
 def closeups(track: Track, patches: Sequence[Patch]) -> Iterator[Closeups]:
@@ -48,13 +48,13 @@ def closeups(track: Track, patches: Sequence[Patch]) -> Iterator[Closeups]:
     cuts = []
     for patch in patches:
         seen = track.sightings[patch.frame]
-        planes, plate = patch.planes.read(), seen.plate.read()
-        window = _window(cv2.boundingRect(planes[4] | plate[4]), _MARGIN * seen.size, patch.box)
-        cuts.append((patch, seen, window, plate[window.index], planes[window.index]))
+        masks, plate = patch.masks.read(), seen.plate.read()
+        window = _window(cv2.boundingRect(masks[1] | plate[4]), _MARGIN * seen.size, patch.box)
+        cuts.append((patch, seen, window, *(part[window.index] for part in (plate, patch.pixels.read(), masks))))
     for _, alike in itertools.groupby(cuts, lambda cut: cut[3].shape):
-        batch, sightings, windows, plates, minted = zip(*alike, strict=True)
-        layers = Layers(*from_bytes(minted, track.device).split([3, 1, 1, 1], dim=1))
-        yield Closeups(batch, sightings, windows, from_bytes(plates, track.device), layers)
+        batch, sightings, windows, *parts = zip(*alike, strict=True)
+        plates, rgb, shares = (from_bytes(part, track.device) for part in parts)
+        yield Closeups(batch, sightings, windows, plates, Layers(rgb, *shares.split(1, dim=1)))
 
 
 def _window(tight: Sequence[int], margin: float, box: Box) -> Box:

@@ -30,8 +30,10 @@ class Layers:
     face: Tensor
     skin: Tensor
 
-    def stored(self) -> list[Spilled]:
-        return [Spilled(planes) for planes in to_bytes(torch.cat([self.rgb, self.matte, self.face, self.skin], 1))]
+    def stored(self) -> tuple[Spilled, Spilled]:
+        """A patch's `pixels` and `masks`, from a batch of one."""
+        (pixels,), (masks,) = to_bytes(self.rgb), to_bytes(torch.cat([self.matte, self.face, self.skin], 1))
+        return Spilled(pixels), Spilled(masks)
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Patch:
     """
     Attributes:
         mesh: Where the new face lies, in the frame's pixels.
-        planes: (6, H, W) over `box`, in the order of `Layers`.
+        pixels: (3, H, W) RGB over `box`.
+        masks: (3, H, W), in the order of `Layers`. Every later version of the patch shares them.
         grainless_below: The frequency, in cycles per pixel, below which the face is known to hold no live grain.
         offsets: The new face's shape less A's, in head space, where `mesh` shows only some of it. See `stage`.
         reach: For an anchor: the distance in frames at which it has faded out, if that is before the next anchor.
@@ -48,7 +51,8 @@ class Patch:
     frame: int
     box: Box
     mesh: Floats
-    planes: Spilled
+    pixels: Spilled
+    masks: Spilled
     grainless_below: float = 0.0
     offsets: Floats | None = None
     reach: int | None = None
@@ -56,16 +60,21 @@ class Patch:
     @property
     def rgb(self) -> Bytes:
         """(H, W, 3)."""
-        return interleaved(self.planes.read())
+        return interleaved(self.pixels.read())
 
     @property
     def matte(self) -> Bytes:
         """(H, W)."""
-        return np.asarray(self.planes.read()[3])
+        return np.asarray(self.masks.read()[0])
+
+    @property
+    def face(self) -> Bytes:
+        """(H, W)."""
+        return np.asarray(self.masks.read()[1])
 
     def showing(self, rgb: Bytes) -> "Patch":
         """The same masks over other pixels, (H, W, 3)."""
-        return replace(self, planes=Spilled(np.concatenate([rgb.transpose(2, 0, 1), self.planes.read()[3:]])))
+        return replace(self, pixels=Spilled(np.stack(cv2.split(rgb))))
 
 
 def interleaved(planes: Bytes) -> Bytes:
@@ -74,4 +83,5 @@ def interleaved(planes: Bytes) -> Bytes:
 
 
 def layers_of(patches: Sequence[Patch], device: str) -> Layers:
-    return Layers(*from_bytes([patch.planes.read() for patch in patches], device).split([3, 1, 1, 1], dim=1))
+    masks = from_bytes([patch.masks.read() for patch in patches], device)
+    return Layers(from_bytes([patch.pixels.read() for patch in patches], device), *masks.split(1, dim=1))

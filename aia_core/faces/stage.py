@@ -91,12 +91,15 @@ class Stage:
 
     def patches(self, rgb: Tensor, face: Tensor, grainless_below: float = 0.0) -> list[Patch]:
         """The patches that show `rgb` in the window."""
-        planes = np.zeros((len(rgb), 6, *self.under.shape[2:]), np.uint8)
-        planes[:, :3], planes[:, 3:4] = to_bytes(self.under), to_bytes(self.matte)
-        inner = planes[self.window.index]
-        inner[:, :3], inner[:, 4:5], inner[:, 5:] = map(to_bytes, (rgb, face, self.skin))
-        made = zip(self.frames, self.sightings, self.meshes, map(Spilled, planes), self.offsets, strict=True)
-        return [Patch(at, seen.box, mesh, stored, grainless_below, offsets) for at, seen, mesh, stored, offsets in made]
+        pixels = to_bytes(self.under)
+        masks = np.zeros_like(pixels)
+        masks[:, :1], inner = to_bytes(self.matte), masks[self.window.index]
+        pixels[self.window.index], inner[:, 1:2], inner[:, 2:] = map(to_bytes, (rgb, face, self.skin))
+        made = zip(self.frames, self.sightings, self.meshes, self.offsets, pixels, masks, strict=True)
+        return [
+            Patch(frame, seen.box, mesh, Spilled(picture), Spilled(shares), grainless_below, offsets)
+            for frame, seen, mesh, offsets, picture, shares in made
+        ]
 
 
 def stage(

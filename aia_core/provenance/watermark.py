@@ -38,10 +38,10 @@ def marked(patch: Patch) -> Patch:
 
 def marked_rgbs(patches: Sequence[Patch]) -> list[Bytes]:
     """(H, W, 3) each. They are kept with the patches, so that saving again after a pin marks only new frames."""
-    if new := [patch for patch in patches if patch.planes not in _marked]:
+    if new := [patch for patch in patches if patch.pixels not in _marked]:
         faces = _marked_faces([(patch.rgb, patch.matte, patch.box.local(patch.mesh)) for patch in new])
-        _marked.update(zip((patch.planes for patch in new), map(Spilled, faces), strict=True))
-    return [_marked[patch.planes].read() for patch in patches]
+        _marked.update(zip((patch.pixels for patch in new), map(Spilled, faces), strict=True))
+    return [_marked[patch.pixels].read() for patch in patches]
 
 
 def marked_face(rgb: Bytes, matte: Bytes, mesh: Floats) -> Bytes:

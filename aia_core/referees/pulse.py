@@ -59,7 +59,7 @@ def roughness(track: Track, before: Patch, after: Patch) -> tuple[float, float]:
         local = replace(square, x=square.x - patch.box.x, y=square.y - patch.box.y, side=square.side * 0.75)
         return local.cut(picture, _SIZE, cv2.BORDER_REPLICATE)
 
-    face = cut(after, after.planes.read()[4]).astype(np.float32) + 1e-6
+    face = cut(after, after.face).astype(np.float32) + 1e-6
     real = [cut(patch, interleaved(track.sightings[patch.frame].plate.read())) for patch in (before, after)]
     minted = [cut(patch, patch.rgb) for patch in (before, after)]
     flows, errors = [], []

@@ -96,7 +96,7 @@ def _sitter(track: Track, frame: int) -> Sitter:
 
 def _head_of(track: Track, anchor: Patch) -> Cutout:
     real = _sitter(track, anchor.frame)
-    rgb, _, head, _ = real.view(anchor.planes.read().transpose(1, 2, 0)).split([3, 1, 1, 1], dim=1)
+    rgb, head = real.view(np.dstack([anchor.rgb, anchor.face])).split([3, 1], dim=1)
     layers = torch.cat([rgb, head, parts_of(real).neck * (1 - head), real.rgb], dim=1)
     return Cutout(layers, anchor.box.local(anchor.mesh) * real.scale)
 
@@ -114,4 +114,4 @@ def _patch(track: Track, frame: int, offsets: Floats, heads: Sequence[tuple[Cuto
     rgb, matte, head, skin = mixed.split([3, 1, 1, 1], dim=1)
     matte = (matte * len(heads)).clamp(max=1).mul(255).round() / 255
     rgb = torch.lerp(from_bytes([real.photo.transpose(2, 0, 1)], track.device), rgb, matte)
-    return Patch(frame, seen.box, mesh, Layers(rgb, matte, head, skin).stored()[0], grainless_below=1.0)
+    return Patch(frame, seen.box, mesh, *Layers(rgb, matte, head, skin).stored(), grainless_below=1.0)

@@ -39,7 +39,7 @@ class WarpSynthesizer:
 
         def appearance(anchor: int, scale: float) -> tuple[Tensor, Tensor]:
             patch = anchors[anchor]
-            sources = patch.planes, track.sightings[anchor].plate
+            sources = patch.pixels, track.sightings[anchor].plate
             return _appearances.get(sources, scale, lambda: _appearance(track, patch, scale))
 
         def made(batch: list[int]) -> list[Patch]:
@@ -60,7 +60,7 @@ class WarpSynthesizer:
     def reach_of(self, anchor: Patch, replaced: Patch) -> int:
         """Enough for its difference to fade unseen: a few frames for a near copy, the whole span for a new look."""
         change = cv2.resize(anchor.rgb.astype(np.float32) - replaced.rgb, _THUMBNAIL, interpolation=cv2.INTER_AREA)
-        face = cv2.resize(anchor.planes.read()[4], _THUMBNAIL, interpolation=cv2.INTER_AREA) + 1e-6
+        face = cv2.resize(anchor.face, _THUMBNAIL, interpolation=cv2.INTER_AREA) + 1e-6
         return max(math.ceil(np.average(np.square(change).mean(2), weights=face) ** 0.5 / _FADE), _SHORTEST)
 
 

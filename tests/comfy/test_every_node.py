@@ -88,7 +88,7 @@ def test_every_output_is_of_a_kind_that_these_tests_look_at(nodes):
 
 def test_no_node_reads_a_patch_itself():
     for path in (PACK / "nodes").glob("*.py"):
-        assert not re.search(r"mint\.(patches|anchors)\b|\.planes\b", path.read_text("utf-8")), path
+        assert not re.search(r"mint\.(patches|anchors)\b|\.(pixels|masks)\.read\b", path.read_text("utf-8")), path
 
 
 def test_every_node_marks_the_faces_that_it_lets_out(host, nodes, real):

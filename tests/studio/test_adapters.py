@@ -86,10 +86,10 @@ def test_a_swap_changes_the_face_and_its_eyes_and_nothing_outside_the_matte(
     same = swapper.swap(tracked.track, identity, 0)
     monkeypatch.setattr(type(swapper), "redraw", redraw)
     patch = swapper.swap(tracked.track, identity, 0)
-    solid = patch.planes.read()[4] == 255
+    solid = patch.face == 255
     assert sides == [boost * swapper.size]
     assert np.abs(255 - patch.rgb[solid].astype(int) - same.rgb[solid]).max() <= 1
-    assert all(patch.planes.read()[4, y, x] > 240 for x, y in five_points(seen.box.local(patch.mesh)).astype(int))
+    assert all(patch.face[y, x] > 240 for x, y in five_points(seen.box.local(patch.mesh)).astype(int))
     assert (patch.rgb == plate)[patch.matte == 0].all()
 
 

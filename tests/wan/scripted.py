@@ -15,9 +15,8 @@ class Flat:
 
     def swap(self, track, identity, frame):
         seen = track.sightings[frame]
-        planes = np.full((6, seen.box.height, seen.box.width), 255, np.uint8)
-        planes[:3] = frame
-        return Patch(frame, seen.box, seen.mesh, Spilled(planes))
+        masks = np.full((3, seen.box.height, seen.box.width), 255, np.uint8)
+        return Patch(frame, seen.box, seen.mesh, Spilled(np.full_like(masks, frame)), Spilled(masks))
 
 
 @dataclass

@@ -24,7 +24,7 @@ def levels(mint):
     """What each frame's face was painted with."""
 
     def level(patch):
-        (value,) = np.unique(patch.rgb[patch.planes.read()[4] == 255])
+        (value,) = np.unique(patch.rgb[patch.face == 255])
         return int(value)
 
     return [level(mint.patches[frame]) for frame in sorted(mint.patches)]
@@ -121,7 +121,7 @@ def test_what_wan_draws_lands_on_the_pixels_that_it_was_cut_from(anchored, ident
         for frame, patch in anchored.anchors.items()
     }
     (patch,) = WanSynthesizer(Truth(), identity).synthesize(track, real, [7])
-    plate, face = interleaved(track.sightings[7].plate.read()).astype(int), patch.planes.read()[4] == 255
+    plate, face = interleaved(track.sightings[7].plate.read()).astype(int), patch.face == 255
     errors = {
         (x, y): np.abs(np.roll(plate, (y, x), (0, 1)) - patch.rgb)[face].mean() for x in (-1, 0, 1) for y in (-1, 0, 1)
     }
