@@ -13,6 +13,7 @@ from aia_core.progress import Progress
 
 _USUAL = Policy()
 _AHEAD = 3
+_HOPELESS = -0.005  # Restoring texture hardly moves an identity score, so an anchor this far short gets none.
 
 
 def failing_channel(mint: Mint, segment: Segment) -> str | None:
@@ -35,7 +36,7 @@ class Vetting:
         if frame not in self._made:
             ahead = isinstance(mint.recipe.swapper, Quick) and mint.history and mint.history[-1].outcome == "skipped"
             frames = [frame, *itertools.islice((f for f in then if f not in self._made), _AHEAD if ahead else 0)]
-            self._made |= dict.fromkeys(frames, _anchored(mint, frames, self.progress))
+            self._made |= dict.fromkeys(frames, _on_trial(mint, frames, self.progress))
             mint = replace(mint, cost=self._made[frame].cost)
         trial = self._made.pop(frame)
         if trial.scores["identity"][frame].margin >= 0:
@@ -115,6 +116,12 @@ def _adopted(mint: Mint, trial: Mint, frame: int) -> Mint:
 
 def _anchored(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:
     return _judged(mint.swapped(frames, progress), frames, progress)
+
+
+def _on_trial(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:
+    """`_anchored`, except that a hopeless anchor keeps the score that it has as the swapper made it."""
+    mint = mint.swapped(frames, progress).scored(frames, [mint.recipe.referees["identity"]], progress)
+    return _judged(mint, [frame for frame in frames if mint.scores["identity"][frame].margin >= _HOPELESS], progress)
 
 
 def _judged(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:

@@ -77,7 +77,7 @@ class Reader:
 
     def judge(self, track, patches, anchors, frames):
         for frame in frames:
-            assert patches[frame].restored
+            assert patches[frame].restored or (self.channel == "identity" and frame in anchors)
             value = getattr(patches[frame], self.channel)
             if self.channel != "pulse" or frame in anchors:
                 yield frame, Score(value, value - TAU if self.channel == "identity" else EPSILON - abs(value), "fails")

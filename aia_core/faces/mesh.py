@@ -18,7 +18,7 @@ MIN_FACE = 16
 _MARGIN = 1.5  # The model expects the face to fill two thirds of its square.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fit:
     """A mesh, and the model's confidence, in 0..1, that there is a face under it."""
 

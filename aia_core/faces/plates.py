@@ -45,8 +45,13 @@ class _Cut:
     def mesh(self) -> Floats:
         return self.box.local(self.fit.mesh)
 
-    def reading(self, device: str) -> Tensor:
-        return clutter.unwrapped(from_bytes([self.planes.read()], device), from_floats(self.mesh, device)[None])
+
+def _unwrapped(cuts: Iterable[_Cut], device: str) -> Tensor:
+    parts = []
+    for _, alike in itertools.groupby(cuts, lambda cut: (cut.box.width, cut.box.height)):
+        planes, meshes = zip(*((cut.planes.read(), cut.mesh) for cut in alike), strict=True)
+        parts.append(clutter.unwrapped(from_bytes(planes, device), from_floats(np.stack(meshes), device)))
+    return torch.cat(parts)
 
 
 def sightings_of(
@@ -93,11 +98,11 @@ def _sightings(cuts: deque[_Cut], device: str) -> Iterator[Sighting]:
     `cuts` is emptied on the way, so that each plate can take the memory of one.
     """
     samples = list(cuts)[:: 1 + len(cuts) // _SAMPLES]
-    usual = clutter.usual(clutter.read(torch.cat(list(in_parallel(lambda cut: cut.reading(device), samples)))))
+    usual = clutter.usual(clutter.read(torch.cat(list(in_parallel(lambda cut: _unwrapped([cut], device), samples)))))
     spectacled = glasses.worn([glasses.evidence(interleaved(cut.planes.read()), cut.mesh) for cut in samples])
 
     def made(batch: list[_Cut]) -> Iterator[Sighting]:
-        reading = clutter.read(torch.cat([cut.reading(device) for cut in batch]))
+        reading = clutter.read(_unwrapped(batch, device))
         sides, hair = clutter.fringe(reading)
         clear = 1 - torch.maximum(hair, clutter.objects(reading, usual))
         maps = torch.cat([clear, atlas.regions(clear.device, clutter.SIZE).skin * (1 - sides)], dim=1)

@@ -44,6 +44,9 @@ class Trail:
     def look(self) -> Floats:
         return mean_embedding(list(self.embeddings.values()))
 
+    def moves_at(self, frame: int) -> bool:
+        return frame in self.fits and self.fits[frame] is not self.fits.get(frame - 1)
+
 
 @dataclass
 class Survey:
@@ -69,14 +72,12 @@ def survey(frames: Iterable[Bytes], encoder: Encoder, finder: detect.Finder, rep
         if opens_shot:
             result.shots.append(first)
             live = []
-        for frame, rgb in block.items():
-            report(frame)
-            _advance(live, frame, rgb, encoder)
+        fitted = dict(in_parallel(_with_eyelids, _followed(live, block, encoder, report)))
         for frame in _frames_to_search(block, live, opens_shot):
             seen = at_last if frame == last else finder.find(block[frame])
             result.trails += _search(block, frame, live, result.glimpses, seen)
         for trail in live:
-            _fit_eyelids(trail, block)
+            _fit_eyelids(trail, block, fitted)
             _identify(trail, block, live, encoder)
         live = [trail for trail in live if last in trail.fits]
         result.length, result.size = last + 1, (block[last].shape[1], block[last].shape[0])
@@ -120,13 +121,26 @@ def _finished(rgb: Bytes, found: Fit) -> Fit:
     return replace(found, thumbnail=square_around(found.mesh).cut(rgb, _THUMBNAIL))
 
 
-def _fit_eyelids(trail: Trail, block: dict[int, Bytes]) -> None:
-    """No frame's eyelids depend on another's, so they wait for the block. A face at rest keeps those it has."""
-    frames = [frame for frame in block if frame in trail.fits]
-    moved = [frame for frame in frames if trail.fits[frame] is not trail.fits.get(frame - 1)]
-    fitted = dict(zip(moved, in_parallel(lambda at: with_eyelids(block[at], trail.fits[at]), moved), strict=True))
-    for frame in frames:
-        trail.fits[frame] = fitted.get(frame) or trail.fits[frame - 1]
+def _followed(
+    live: list[Trail], block: dict[int, Bytes], encoder: Encoder, report: Callable[[int], None]
+) -> Iterator[tuple[Bytes, Fit]]:
+    """Follow the faces through a block. Each new fit is given at once, so that other cores can fit its eyelids."""
+    for frame, rgb in block.items():
+        report(frame)
+        _advance(live, frame, rgb, encoder)
+        yield from ((rgb, trail.fits[frame]) for trail in live if trail.moves_at(frame))
+
+
+def _with_eyelids(seen: tuple[Bytes, Fit]) -> tuple[Fit, Fit]:
+    return seen[1], with_eyelids(*seen)
+
+
+def _fit_eyelids(trail: Trail, block: dict[int, Bytes], fitted: dict[Fit, Fit]) -> None:
+    """`fitted` has those that are known already. A face at rest keeps the eyelids that it has."""
+    moved = {frame: trail.fits[frame] for frame in block if trail.moves_at(frame)}
+    late = dict(in_parallel(_with_eyelids, ((block[at], found) for at, found in moved.items() if found not in fitted)))
+    for frame in (frame for frame in block if frame in trail.fits):
+        trail.fits[frame] = (fitted | late)[moved[frame]] if frame in moved else trail.fits[frame - 1]
 
 
 def _advance(live: list[Trail], frame: int, rgb: Bytes, encoder: Encoder) -> None:

@@ -11,7 +11,7 @@ from aia_core.arrays import Bytes, Floats
 
 def from_bytes(planes: Sequence[Bytes], device: str) -> Tensor:
     """(C, H, W) arrays of 0..255 as one (B, C, H, W) tensor of 0..1."""
-    return torch.from_numpy(np.stack(planes)).to(device).float().div_(255)
+    return torch.from_numpy(np.stack(planes)).to(device).float().mul_(1 / 255)
 
 
 def to_bytes(image: Tensor) -> Bytes:

@@ -60,15 +60,18 @@ def rasterize(vertices: Tensor, triangles: Tensor, height: int, width: int) -> T
 def interpolate(nearest: Tensor, vertices: Tensor, triangles: Tensor, values: Tensor) -> Tensor:
     """Spread per-vertex `values` (B, V, C) over what `rasterize` drew. Returns (B, C, H, W), zero off the mesh."""
     batch, height, width = nearest.shape
-    origin, first, second = picked(vertices, triangles)[..., :2].unbind(2)
-    base, along_first, along_second = picked(values, triangles).unbind(2)
-    (ax, ay), (bx, by) = (first - origin).split(1, dim=2), (second - origin).split(1, dim=2)
+    both = torch.cat([vertices[..., :2], values], dim=2).mT
+    corners = both.gather(2, triangles.T.reshape(1, 1, -1).expand(*both.shape[:2], -1)).unflatten(2, (3, -1))
+    origin, first, second = corners.unbind(2)
+    (ax, ay, a), (bx, by, b), (x, y, base) = (
+        part.tensor_split((1, 2), dim=1) for part in (first - origin, second - origin, origin)
+    )
     area = ax * by - ay * bx
-    per_area = torch.where(area.abs() > 1e-3, 1 / area, 0)
-    along_first, along_second = (along_first - base) * per_area, (along_second - base) * per_area
-    slope_x, slope_y = along_first * by - along_second * ay, along_second * ax - along_first * bx
-    planes = torch.cat([slope_x, slope_y, base - slope_x * origin[..., :1] - slope_y * origin[..., 1:]], dim=2)
-    planes = functional.pad(planes.transpose(1, 2), (0, 1)).contiguous()
+    slopes = (
+        torch.stack([a * by - b * ay, b * ax - a * bx], dim=1) * area.reciprocal().where(area.abs() > 1e-3, 0)[:, None]
+    )
+    constant = base.addcmul(slopes[:, 0], x, value=-1).addcmul_(slopes[:, 1], y, value=-1)
+    planes = functional.pad(torch.cat([slopes.flatten(1, 2), constant], dim=1), (0, 1))
     shown = planes.gather(2, nearest.reshape(batch, 1, -1).expand(-1, planes.shape[1], -1))
     slope_x, slope_y, constant = shown.view(batch, 3, -1, height, width).unbind(1)
     x, y = pixel_centres(height, width, nearest.device)[0]

@@ -60,11 +60,11 @@ class _Unlit:
 
 def _combined(identity: Identity, seen: Sighting, device: str) -> _Unlit:
     """B's face, mostly from the photos whose pose is nearest the frame's."""
-    turns = np.array([pose_of(p.mesh).rotation[2] @ seen.pose.rotation[2] for p in identity.portraits])
-    shares = from_floats((turns - 1) / _POSE_WIDTH**2, device).softmax(0).view(-1, 1, 1, 1)
     views = [_unlit(portrait, atlas.scale_step(seen.size), device) for portrait in identity.portraits]
     if len(views) == 1:
         return views[0]
+    turns = np.array([pose_of(p.mesh).rotation[2] @ seen.pose.rotation[2] for p in identity.portraits])
+    shares = from_floats((turns - 1) / _POSE_WIDTH**2, device).softmax(0).view(-1, 1, 1, 1)
     albedos, trusts, tones, irises = (torch.cat([getattr(view, name) for view in views]) for name in vars(views[0]))
     weights = (trusts + 1e-3) * shares
     summed = (

@@ -41,11 +41,11 @@ class ReGrain:
         layers, fields = near.layers, []
         for patch, plate, rgb, skin in zip(near.patches, near.plates, layers.rgb, layers.skin, strict=True):
             swatches = track.sightings[patch.frame].swatches.read().transpose(0, 1, 4, 2, 3)
-            real, minted = _skin_tiles(plate[:3], rgb, plate[4:] * skin)
+            pair = _skin_tiles(torch.stack([plate[:3], rgb]), plate[4:] * skin)
             # A frame with no flat region still shows its grain on the smoothest parts of the real skin.
-            flat = live(*from_bytes(list(swatches), track.device)) if swatches.shape[1] >= _FEWEST_TILES else real
+            flat = live(*from_bytes(list(swatches), track.device)) if swatches.shape[1] >= _FEWEST_TILES else pair[0]
             if len(flat):
-                lacking = _lacking(measure(flat), real, minted, patch.grainless_below)
+                lacking = _lacking(measure(flat), pair, patch.grainless_below)
                 fields.append(_field(lacking, rgb, np.random.default_rng([seed, patch.frame])))
             else:
                 fields.append(torch.zeros_like(rgb))
@@ -55,26 +55,25 @@ class ReGrain:
         return [replace(patch, grainless_below=0.0) for patch in finished]
 
 
-def _skin_tiles(real: Tensor, minted: Tensor, skin: Tensor) -> tuple[Tensor, Tensor]:
-    """The smoother half of the tiles that lie on bare skin, from the real face and the minted one: (N, 3, 16, 16)."""
+def _skin_tiles(faces: Tensor, skin: Tensor) -> Tensor:
+    """(2, N, 3, 16, 16): the smoother half of the tiles on bare skin, from the real and minted `faces` (2, 3, H, W)."""
     stride = max(TILE // 2, skin.shape[1] // 20)
     rows, columns = (functional.avg_pool2d(skin, TILE, stride)[0] > 0.8).nonzero().T
-    pair = [
-        face.unfold(1, TILE, stride).unfold(2, TILE, stride)[:, rows, columns].movedim(1, 0) for face in (real, minted)
-    ]
-    smoother = (variances(pair[0]) + variances(pair[1])).argsort(stable=True)[: (len(rows) + 1) // 2]
-    return pair[0][smoother], pair[1][smoother]
+    tiles = faces.unfold(2, TILE, stride).unfold(3, TILE, stride).movedim(1, 3)
+    roughness = variances(tiles[:, rows, columns, 1:2]).sum(0)  # Green tells, at a third of the cost.
+    smoother = roughness.argsort(stable=True)[: (len(rows) + 1) // 2]
+    return tiles[:, rows[smoother], columns[smoother]]
 
 
-def _lacking(plate: Grain, real: Tensor, minted: Tensor, grainless_below: float) -> Grain:
+def _lacking(plate: Grain, skin_tiles: Tensor, grainless_below: float) -> Grain:
     """The part of the plate's grain that the minted face does not have yet."""
-    if len(real):
-        level = _strength(plate.response, real.mean((1, 2, 3))).mean()
-        on_real = spectrum_of(real) / level
+    if skin_tiles.shape[1]:
+        level = _looked_up(_curve(plate.response), skin_tiles[0].mean((1, 2, 3))).mean()
+        on_real, on_minted = spectrum_of(skin_tiles) / level
         # Real skin shows all of the grain and its own texture besides, so the grain cannot be stronger than that.
         excess = plate.spectrum.diagonal(dim1=1, dim2=2).sum(1) / on_real.diagonal(dim1=1, dim2=2).sum(1).add(1e-9)
         whole = plate.spectrum / excess.clamp_min(1).view(-1, 1, 1)
-        measured = at_most(on_real - spectrum_of(minted) / level, whole)
+        measured = at_most(on_real - on_minted, whole)
     else:
         whole, measured = plate.spectrum, torch.zeros_like(plate.spectrum)
     # Where the face is known to hold no grain, whatever was measured on it is texture, and all the grain is due.
@@ -82,9 +81,13 @@ def _lacking(plate: Grain, real: Tensor, minted: Tensor, grainless_below: float)
     return Grain(torch.lerp(whole, measured, present.square()), plate.response)
 
 
-def _strength(response: Tensor, brightness: Tensor) -> Tensor:
-    curve = functional.interpolate(response[None, None], 256, mode="linear", align_corners=True)[0, 0]
-    return curve.index_select(0, (brightness.flatten() * 255 + 0.5).int()).view_as(brightness)
+def _curve(response: Tensor) -> Tensor:
+    """(256,)."""
+    return functional.interpolate(response.view(1, 1, -1), 256, mode="linear", align_corners=True).view(-1)
+
+
+def _looked_up(curve: Tensor, brightness: Tensor) -> Tensor:
+    return curve.index_select(0, brightness.mul(255).add_(0.5).int().view(-1)).view_as(brightness)
 
 
 @functools.lru_cache(maxsize=4)
@@ -98,8 +101,14 @@ def _field(grain: Grain, rgb: Tensor, random: np.random.Generator) -> Tensor:
     """(3, H, W) of new grain for the picture `rgb`. Drawn on the CPU, so that every device gets the same."""
     height, width = rgb.shape[1:]
     # Terms of one size and random phase sum to white Gaussian noise, and spare a transform.
-    turns = torch.from_numpy(random.random((3, height * (width // 2 + 1)), np.float32)).to(rgb.device) * (2 * torch.pi)
-    mixing = (root(grain.spectrum).flatten(1).T @ _knot_weights(height, width, rgb.device)).view(3, 3, -1)
-    shaped = torch.complex(*((mixing * part).sum(1) for part in (turns.cos(), turns.sin())))
+    turns = (
+        torch.from_numpy(random.random((3, height * (width // 2 + 1)), np.float32)).to(rgb.device).mul_(2 * torch.pi)
+    )
+    mixing = (root(grain.spectrum).flatten(1).T @ _knot_weights(height, width, rgb.device)).view(3, 3, -1).unbind(1)
+
+    def mixed(part: Tensor) -> Tensor:
+        return (mixing[0] * part[0]).addcmul_(mixing[1], part[1]).addcmul_(mixing[2], part[2])
+
+    shaped = torch.complex(mixed(turns.cos()), mixed(turns.sin()))
     field: Tensor = torch.fft.irfft2(shaped.view(3, height, -1), s=(height, width), norm="ortho")
-    return field * _strength(grain.response, rgb.mean(0)).sqrt()
+    return field.mul_(_looked_up(_curve(grain.response).sqrt(), rgb.mean(0)))

@@ -35,7 +35,7 @@ def between(values: Tensor, knots: Tensor) -> Tensor:
 
 @functools.cache
 def _analysis(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
-    """The smooth shading's basis, a taper, and each knot's weights over a tile's Fourier terms."""
+    """The smooth shading's basis, a taper, and each knot's weights over the two parts of a tile's Fourier terms."""
     smooth = from_floats(detrending(), device)
     taper = torch.signal.windows.cosine(TILE, device=device)
     taper = taper[:, None] * taper
@@ -45,7 +45,7 @@ def _analysis(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     # Scaled so that white noise of variance 1 reads 1 at every knot, whatever detrending and the taper take away.
     impulses = (torch.eye(TILE**2, device=device) - smooth @ smooth.T).view(-1, TILE, TILE) * taper
     white = torch.fft.rfft2(impulses).abs().square().sum(0).flatten()
-    return smooth, taper, weights / (weights @ white)[:, None]
+    return smooth, taper, (weights / (weights @ white)[:, None]).T.repeat_interleave(2, dim=0)
 
 
 def _detrended(tiles: Tensor) -> Tensor:
@@ -54,15 +54,16 @@ def _detrended(tiles: Tensor) -> Tensor:
 
 
 def variances(tiles: Tensor) -> Tensor:
-    """(N,) for tiles (N, 3, 16, 16), without their smooth shading."""
-    return _detrended(tiles).square().mean((1, 2, 3))
+    """(..., N) for tiles (..., N, C, 16, 16), without their smooth shading."""
+    return _detrended(tiles).square_().mean((-3, -2, -1))
 
 
 def spectrum_of(tiles: Tensor) -> Tensor:
-    """(knots, 3, 3): the mean over tiles (N, 3, 16, 16)."""
+    """(..., knots, 3, 3): the mean over tiles (..., N, 3, 16, 16)."""
     _, taper, weights = _analysis(tiles.device)
-    terms = torch.view_as_real(torch.fft.rfft2(_detrended(tiles) * taper)).flatten(2, 3).permute(2, 1, 0, 3).flatten(2)
-    return (weights @ (terms @ terms.mT).flatten(1)).view(-1, 3, 3) / len(tiles)
+    terms = torch.view_as_real(torch.fft.rfft2(_detrended(tiles).mul_(taper))).flatten(-3)
+    products = (terms.unsqueeze(-2) * terms.unsqueeze(-3)).mean(-4)
+    return (products @ weights).movedim(-1, -3)
 
 
 def live(tiles: Tensor, later: Tensor) -> Tensor:
