@@ -1,5 +1,6 @@
 """Follow every face in a clip, in one pass and a few frames at a time. `subject` then says which of them is whom."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -28,6 +29,7 @@ MAX_FACES = 12
 """Faces followed at once. The largest are taken first."""
 
 _BLOCK = 12  # Frames held at once: a face found in one of them is followed both ways through the rest.
+_AHEAD = 2**26  # Bytes of frames.
 _CERTAIN, _RECHECK = 1 - 1e-5, 4  # While the mesh model is this sure, the detectors check it every fourth frame.
 _THUMBNAIL, _AT_REST = 28, 4  # A face is at rest while no cell of a picture this small changes by more levels.
 _MERGED, _CLOSE = 0.3, 1.0  # Distances between two faces, in face sizes.
@@ -59,41 +61,65 @@ class Survey:
     glimpses: set[int] = field(default_factory=set)
 
 
+@dataclass(frozen=True)
+class _Arrival:
+    """A frame, the first frames of its shot and of its block, and if it fills that block, the finder's detections."""
+
+    frame: int
+    rgb: Bytes
+    shot: int
+    block: int
+    seen: list[detect.Detection] | None
+
+
 def survey(frames: Iterable[Bytes], encoder: Encoder, finder: detect.Finder, report: Callable[[int], None]) -> Survey:
     """`frames` are read on another thread. `report` is called with the number of each."""
     result = Survey()
     live: list[Trail] = []
+    block: dict[int, Bytes] = {}
+    searched: dict[int, list[detect.Detection] | None] = {}
 
-    def searched(each: tuple[dict[int, Bytes], bool]) -> tuple[dict[int, Bytes], bool, list[detect.Detection]]:
-        return *each, finder.find(each[0][max(each[0])])
+    def followed(arrivals: Iterable[_Arrival]) -> Iterator[tuple[Bytes, Fit]]:
+        """Each new fit is given at once, so that other cores can fit its eyelids."""
+        for new in arrivals:
+            report(new.frame)
+            block[new.frame], searched[new.frame] = new.rgb, new.seen
+            _advance(live, new.frame, new.rgb, encoder)
+            yield from ((new.rgb, trail.fits[new.frame]) for trail in live if trail.moves_at(new.frame))
 
-    for block, opens_shot, at_last in read_ahead(map(searched, _blocks(frames))):
-        first, last = min(block), max(block)
-        if opens_shot:
+    for (shot, first), arrivals in itertools.groupby(_read(frames, finder), lambda new: (new.shot, new.block)):
+        if shot == first:
             result.shots.append(first)
-            live = []
-        fitted = dict(in_parallel(_with_eyelids, _followed(live, block, encoder, report)))
-        for frame in _frames_to_search(block, live, opens_shot):
-            seen = at_last if frame == last else finder.find(block[frame])
+            live.clear()
+        fitted = dict(in_parallel(_with_eyelids, followed(arrivals)))
+        for frame in _frames_to_search(block, live, shot == first):
+            seen = searched[frame]
+            seen = finder.find(block[frame]) if seen is None else seen
             result.trails += _search(block, frame, live, result.glimpses, seen)
         for trail in live:
             _fit_eyelids(trail, block, fitted)
             _identify(trail, block, live, encoder)
-        live = [trail for trail in live if last in trail.fits]
+        last = max(block)
+        live[:] = [trail for trail in live if last in trail.fits]
         result.length, result.size = last + 1, (block[last].shape[1], block[last].shape[0])
+        block.clear()
+        searched.clear()
     return result
 
 
-def _blocks(frames: Iterable[Bytes]) -> Iterator[tuple[dict[int, Bytes], bool]]:
-    """Runs of frames that cross no cut, and whether each opens a shot."""
-    block: dict[int, Bytes] = {}
-    opens_shot = True
-    for frame, (rgb, cut) in enumerate(with_cuts(frames)):
-        if block and (cut or len(block) == _BLOCK):
-            yield block, opens_shot
-            block, opens_shot = {}, cut
-        block[frame] = rgb
-    yield block, opens_shot
+def _read(frames: Iterable[Bytes], finder: detect.Finder) -> Iterator[_Arrival]:
+    """Read and searched ahead, by as many frames as is cheap. A block crosses no cut."""
+
+    def arrivals() -> Iterator[_Arrival]:
+        shot = 0
+        for frame, (rgb, cut) in enumerate(with_cuts(frames)):
+            shot = frame if cut else shot
+            place = (frame - shot) % _BLOCK
+            yield _Arrival(frame, rgb, shot, frame - place, finder.find(rgb) if place == _BLOCK - 1 else None)
+
+    coming = arrivals()
+    yield (first := next(coming))
+    yield from read_ahead(coming, min(max(_AHEAD // first.rgb.nbytes, 2), _BLOCK))
 
 
 def _apart(one: Fit, other: Fit) -> float:
@@ -119,16 +145,6 @@ def _next_fit(rgb: Bytes, before: Fit, frame: int) -> Fit | None:
 
 def _finished(rgb: Bytes, found: Fit) -> Fit:
     return replace(found, thumbnail=square_around(found.mesh).cut(rgb, _THUMBNAIL))
-
-
-def _followed(
-    live: list[Trail], block: dict[int, Bytes], encoder: Encoder, report: Callable[[int], None]
-) -> Iterator[tuple[Bytes, Fit]]:
-    """Follow the faces through a block. Each new fit is given at once, so that other cores can fit its eyelids."""
-    for frame, rgb in block.items():
-        report(frame)
-        _advance(live, frame, rgb, encoder)
-        yield from ((rgb, trail.fits[frame]) for trail in live if trail.moves_at(frame))
 
 
 def _with_eyelids(seen: tuple[Bytes, Fit]) -> tuple[Fit, Fit]:

@@ -21,7 +21,7 @@ from aia_core.media.sources import VideoFile, exact
 NOTICE = "AI-generated: synthetic media with a swapped face, made with AIA."
 
 # x264's output depends on its thread count, so a fixed count keeps certificates the same on any number of cores.
-_THREADS = 4
+_THREADS, _MATTE_THREADS = 4, 2
 # At this quality, a slower preset doubles the time to write and read back, for a file about a tenth smaller.
 _VISUALLY_LOSSLESS = {"qp": "8", "preset": "ultrafast", "tune": "psnr", "x264-params": "subme=1"}
 _MATTE = {"crf": "11", "preset": "ultrafast"}
@@ -103,7 +103,8 @@ class _Mp4Writer:
         stream.width, stream.height, stream.pix_fmt = frame.width, frame.height, frame.format.name
         codec = stream.codec_context
         stream.time_base = codec.time_base = tick
-        codec.thread_count, codec.thread_type, codec.max_b_frames = _THREADS, "FRAME", 0
+        codec.thread_count = _MATTE_THREADS if self._matte else _THREADS
+        codec.thread_type, codec.max_b_frames = "FRAME", 0
         codec.colorspace, codec.color_range = frame.colorspace, frame.color_range
         codec.color_primaries, codec.color_trc = frame.color_primaries, frame.color_trc
         if aspect := self._clip.facts.pixel_aspect:
