@@ -4,6 +4,7 @@ import itertools
 import threading
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from types import SimpleNamespace
@@ -134,12 +135,26 @@ def test_a_memo_keeps_few_values_and_drops_one_with_its_source():
         pass
 
     memo, sources = Memo(2), [Thing() for _ in range(3)]
-    values = [weakref.ref(memo.get([source], 0, Thing)) for source in sources]
+    values = [weakref.ref(memo.get([([source], 0, Thing)])[0]) for source in sources]
     assert [value() is None for value in values] == [True, False, False]
-    assert memo.get(sources[1:2], 0, Thing) is values[1]()
+    assert memo.get([(sources[1:2], 0, Thing)])[0] is values[1]()
     del sources[2]
     gc.collect()
     assert values[2]() is None
+
+
+def test_threads_that_want_the_same_values_make_one_each():
+    memo, both, made = Memo(2), threading.Barrier(2, timeout=30), []
+
+    def make(name):
+        both.wait()
+        made.append(name)
+        return name
+
+    wanted = [([memo], name, functools.partial(make, name)) for name in "ab"]
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(memo.get, [wanted, wanted])) == [["a", "b"]] * 2
+    assert sorted(made) == ["a", "b"]
 
 
 @given(st.dictionaries(st.integers(1, 39), st.none() | st.integers(1, 12), min_size=1, max_size=6))

@@ -77,16 +77,24 @@ def _fans(device: torch.device) -> Tensor:
 def unwrap(
     image: Tensor, meshes: Tensor, size: int, shrink: float = 1.0, mode: str = "bilinear"
 ) -> tuple[Tensor, Tensor]:
-    """The faces in `image` (B, C, H, W) as atlases, and (B, 1, size, size) how squarely each texel was seen.
+    """The faces in `image` (B, C, H, W) as atlases, and (B, 1, size, size) how squarely each texel was seen."""
+    positions, cosine = texels_on(meshes, size)
+    return read_at(image, positions, shrink, mode), cosine
 
-    The image is first made `shrink` times smaller, so that detail too fine for its use does not alias.
-    """
+
+def texels_on(meshes: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """(B, 2, size, size): where each texel lies in the picture. And (B, 1, size, size), how squarely it is seen."""
+    drawn = laid_out(torch.cat([meshes[..., :2], facing(meshes)], dim=2), size)
+    return drawn[:, :2], drawn[:, 2:]
+
+
+def read_at(image: Tensor, positions: Tensor, shrink: float, mode: str = "bilinear") -> Tensor:
+    """The image is first made `shrink` times smaller, so that detail too fine for its use does not alias."""
     height, width = image.shape[2:]
-    positions, cosine = laid_out(torch.cat([meshes[..., :2], facing(meshes)], dim=2), size).split([2, 1], dim=1)
     if shrink > 1.05:
         image = resize(image, round(height / shrink), round(width / shrink))
         positions = positions * positions.new_tensor([image.shape[3] / width, image.shape[2] / height]).view(2, 1, 1)
-    return sample(image, positions, mode), cosine
+    return sample(image, positions, mode)
 
 
 def _unhidden(meshes: Tensor, height: int, width: int, size: int) -> Tensor:
@@ -103,7 +111,7 @@ def completed(texture: Tensor, weight: Tensor) -> Tensor:
     """A whole atlas from the part with weight: the other side of the face fills in, and then the neighbourhood."""
     borrowed = weight.flip(3) * (1 - weight) ** 2
     total = weight + borrowed
-    mixed = (texture * weight + texture.flip(3) * borrowed) / total.clamp_min(1e-6)
+    mixed = texture.flip(3).lerp_(texture, weight / total.clamp_min(1e-6))
     return fill(mixed, (total * 3).clamp(max=1))
 
 

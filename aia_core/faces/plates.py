@@ -26,7 +26,7 @@ from aia_core.progress import Progress, counted
 from aia_core.spill import Spilled
 
 _SAMPLES = 24  # Frames that stand for the whole clip.
-_BATCH = 8
+_BATCH, _BATCH_PIXELS = 8, 2**20
 _DRAWN = 144  # A box's side at which its face is about as fine as the atlases of `clutter`.
 
 _Seen = tuple[int, Bytes, list[Floats]]
@@ -110,7 +110,12 @@ def _sightings(cuts: deque[_Cut], device: str) -> Iterator[Sighting]:
             plate = _plate(cut, masks, spectacled)
             yield Sighting(cut.fit.mesh, cut.fit.confidence, cut.box, Spilled(plate), Spilled(fringe), cut.swatches)
 
-    return each_of(made, iter(lambda: [cuts.popleft() for _ in range(min(_BATCH, len(cuts)))], []))
+    def batches() -> Iterator[list[_Cut]]:
+        while cuts:
+            count = min(max(_BATCH_PIXELS // (cuts[0].box.width * cuts[0].box.height), 1), _BATCH, len(cuts))
+            yield [cuts.popleft() for _ in range(count)]
+
+    return each_of(made, batches())
 
 
 def _in_boxes(cuts: list[_Cut], maps: Tensor) -> Tensor:

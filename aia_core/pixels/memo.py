@@ -15,8 +15,22 @@ class Memo(Generic[V]):
         self._most, self._lock = most, threading.Lock()
         self._values: dict[Hashable, tuple[list[V], threading.Lock, list[weakref.ref[object]]]] = {}
 
-    def get(self, sources: Sequence[object], detail: Hashable, make: Callable[[], V]) -> V:
-        """`make()`, unless it is known for these very `sources` and an equal `detail`."""
+    def get(self, wanted: Sequence[tuple[Sequence[object], Hashable, Callable[[], V]]]) -> list[V]:
+        """For each `(sources, detail, make)`: `make()`, unless it is known for these very sources and an equal detail.
+
+        Threads often want the same values at the same moment, so each first makes those that no other has begun.
+        """
+        slots = [(*self._slot(sources, detail), make) for sources, detail, make in wanted]
+        for waiting in (False, True):
+            for value, making, make in slots:
+                if making.acquire(blocking=waiting):
+                    try:
+                        value[:] = value or [make()]
+                    finally:
+                        making.release()
+        return [value[0] for value, _, _ in slots]
+
+    def _slot(self, sources: Sequence[object], detail: Hashable) -> tuple[list[V], threading.Lock]:
         key = *map(id, sources), detail
         with self._lock:
             known = self._values.pop(key, None)
@@ -24,7 +38,4 @@ class Memo(Generic[V]):
             value, making, _ = self._values[key] = known or ([], threading.Lock(), list(watched))
             for old in list(self._values)[: -self._most]:
                 self._values.pop(old, None)
-        with making:  # Other threads often want the same value at the same moment.
-            if not value:
-                value.append(make())
-        return value[0]
+        return value, making

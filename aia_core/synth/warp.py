@@ -1,5 +1,6 @@
 """The `warp` synthesizer: it carries the anchors' appearance along the mesh and relights it."""
 
+import functools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -37,11 +38,6 @@ class WarpSynthesizer:
         shares = mixtures(anchors, frames)
         offsets = {frame: offsets_of(track, patch) for frame, patch in anchors.items()}
 
-        def appearance(anchor: int, scale: float) -> tuple[Tensor, Tensor]:
-            patch = anchors[anchor]
-            sources = patch.pixels, track.sightings[anchor].plate
-            return _appearances.get(sources, scale, lambda: _appearance(track, patch, scale))
-
         def made(batch: list[int]) -> list[Patch]:
             mixes = [shares[frame] for frame in batch]
             shapes = [np.sum([offsets[a] * w for a, w in mix.items()], 0) for mix in mixes]
@@ -49,7 +45,7 @@ class WarpSynthesizer:
             seen, irises = [], []
             for frame, mix, where in zip(batch, mixes, ready.where.split(1), strict=True):
                 scale = atlas.scale_step(track.sightings[frame].size)
-                atlases, eyes = zip(*(appearance(anchor, scale) for anchor in mix), strict=True)
+                atlases, eyes = zip(*_appearances_of(track, [anchors[at] for at in mix], scale), strict=True)
                 seen.append(lookup(_in_proportion(atlases, list(mix.values())), where))
                 irises.append(_in_proportion(eyes, list(mix.values())) * next(iter(mix.values())))
             albedo, trust = torch.cat(seen).split([3, 1], dim=1)
@@ -72,6 +68,12 @@ def _in_proportion(parts: Sequence[Tensor], shares: Sequence[float]) -> Tensor:
     return total
 
 
+def _appearances_of(track: Track, anchors: Sequence[Patch], size: float) -> list[tuple[Tensor, Tensor]]:
+    sources = ((anchor.pixels, track.sightings[anchor.frame].plate) for anchor in anchors)
+    makers = (functools.partial(_appearance, track, anchor, size) for anchor in anchors)
+    return _appearances.get([(source, size, make) for source, make in zip(sources, makers, strict=True)])
+
+
 def _appearance(track: Track, anchor: Patch, wanted_size: float) -> tuple[Tensor, Tensor]:
     """An atlas (1, 4, S, S) of the anchor's unlit face times the trust in it, then that trust; and its iris."""
     there = stage(track, [anchor.frame], [drawn_offsets(track, anchor)], exact=True)
@@ -83,13 +85,12 @@ def _appearance(track: Track, anchor: Patch, wanted_size: float) -> tuple[Tensor
     unlit = torch.cat([(alone + light.BLACK) / there.light * solid, solid], dim=1)
     mesh = from_floats(there.window.local(anchor.box.local(anchor.mesh)), track.device)[None]
     shrink = track.sightings[anchor.frame].size / wanted_size
-    seen, cosine = atlas.unwrap(unlit, mesh, atlas.size_for(wanted_size), shrink, "bicubic")
+    positions, cosine = atlas.texels_on(mesh, atlas.size_for(wanted_size))
+    seen = atlas.read_at(unlit, positions, shrink, "bicubic")
     weight = ramp(seen[:, 3:], 0.3, 0.9) * atlas.trust(mesh, cosine, *unlit.shape[2:])
     albedo = atlas.completed(seen[:, :3] / seen[:, 3:].clamp_min(0.3), weight)
     # Drawn back onto its own frame it must give the anchor again. Resampling blurs it, and the nose's edge is guessed.
     error = (unlit[:, :3] - lookup(albedo, there.where) * solid) * ramp(face, 0.5, 0.9) * (1 - there.seams)
-    albedo = albedo + atlas.unwrap(error, mesh, albedo.shape[2], shrink)[0] * ramp(cosine, -0.1, 0.05)
+    albedo.addcmul_(atlas.read_at(error, positions, shrink), ramp(cosine, -0.1, 0.05))
     trust = weight + 0.3 * weight.flip(3) + 0.03
-    # A texel's channels are read together, so they are stored together.
-    texels = torch.cat([albedo * trust, trust], dim=1).contiguous(memory_format=torch.channels_last)
-    return texels, iris_colour(rgb, under, there.eyes)
+    return torch.cat([albedo.mul_(trust), trust], dim=1), iris_colour(rgb, under, there.eyes)
