@@ -4,8 +4,10 @@ Nothing heavy is imported until a subcommand runs, so that `--help` and a mistyp
 """
 
 import argparse
+import atexit
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -51,6 +53,18 @@ def run() -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")  # τ and ε, on a Windows pipe.
     # Importing torch makes half a million objects that live to the end. Sweeping them, again and again, is wasted.
     gc.set_threshold(50_000)
-    status = main()
-    gc.freeze()
-    sys.exit(status)
+    # Frames are already spread over the cores, and these libraries' own threads would spin while they wait.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    status: list[int] = []
+    atexit.register(_leave, status)  # First in, so that it comes after every library's own clearing up.
+    status.append(main())
+    sys.exit(*status)
+
+
+def _leave(status: list[int]) -> None:
+    """End a finished command at once. Taking torch apart, object by object, would add a quarter of a second."""
+    if status:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(*status)

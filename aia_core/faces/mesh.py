@@ -16,6 +16,7 @@ MIN_FACE = 16
 """The smallest face that is followed, in pixels from forehead to chin."""
 
 _MARGIN = 1.5  # The model expects the face to fill two thirds of its square.
+_NO_FACE = 0.003  # A confidence. Half of the false detections start under it, and a badly tilted face does not.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,20 +62,23 @@ def fit_once(rgb: Bytes, square: Square) -> Fit:
     return Fit(mesh.astype(np.float32), float(sigmoid(presence).item()))
 
 
-def fit(rgb: Bytes, square: Square) -> Fit:
-    """Fit, and re-centre until the face sits where the model expects it, so that a fast move leaves no lag."""
-    for _ in range(4):
+def fit(rgb: Bytes, square: Square, hopeless: float = 0.0) -> Fit:
+    """Fit, and re-centre until the face sits where the model expects it, so that a fast move leaves no lag.
+
+    It gives up if the first look leaves the model less sure than `hopeless`.
+    """
+    for look in range(4):
         found = fit_once(rgb, square)
         before, square = square, square_around(found.mesh)
         moved = math.hypot(square.x - before.x, square.y - before.y, square.side - before.side) / before.side
-        if moved < 0.03 and abs(square.angle - before.angle) < 0.05:
+        if (moved < 0.03 and abs(square.angle - before.angle) < 0.05) or (not look and found.confidence < hopeless):
             break
     return found
 
 
 def first_fit(rgb: Bytes, detection: detect.Detection) -> Fit:
     """A detector's box is a poor start on a tilted face, and the mesh creeps from it, so it gets longer to settle."""
-    found = fit(rgb, square_of(detection))
+    found = fit(rgb, square_of(detection), _NO_FACE)
     for _ in range(2 * (found.confidence > 0.1)):
         found = fit(rgb, square_around(found.mesh))
     return found
