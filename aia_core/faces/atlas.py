@@ -14,8 +14,8 @@ from torch.nn import functional
 from aia_core.faces import landmarks, topology
 from aia_core.pixels.convert import from_floats
 from aia_core.pixels.distance import distance_to_zero
-from aia_core.pixels.filters import fill, ramp, resize
-from aia_core.pixels.raster import interpolate, picked, pixel_centres, rasterize, sample
+from aia_core.pixels.filters import fill, ramp, reduced, resize
+from aia_core.pixels.raster import interpolate, lookup, picked, pixel_centres, rasterize, sample
 
 _MASK_SIZE = 384
 _DRAWN = 256  # The side at which a mesh is drawn to see what it hides of itself.
@@ -80,6 +80,15 @@ def unwrap(
     """The faces in `image` (B, C, H, W) as atlases, and (B, 1, size, size) how squarely each texel was seen."""
     positions, cosine = texels_on(meshes, size)
     return read_at(image, positions, shrink, mode), cosine
+
+
+def overview(plates: Tensor, meshes: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """`unwrap`, for a small atlas of the light and colour in whole plates."""
+    height, width = plates.shape[2:]
+    shrink = max(height / (1.5 * size), 1)
+    small = reduced(plates, round(height / shrink), round(width / shrink))
+    positions, cosine = texels_on(meshes, size)
+    return lookup(small, positions * positions.new_tensor([2 / width, 2 / height]).view(2, 1, 1) - 1), cosine
 
 
 def texels_on(meshes: Tensor, size: int) -> tuple[Tensor, Tensor]:

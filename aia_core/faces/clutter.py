@@ -44,7 +44,7 @@ def _zones(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
 
 def unwrapped(plates: Tensor, meshes: Tensor) -> Tensor:
     """(B, 5, 96, 96) for `read`, from RGB and visibility (B, 4, H, W) and the meshes (B, 468, 3) in its pixels."""
-    return torch.cat(atlas.unwrap(plates, meshes, SIZE, shrink=plates.shape[2] / (1.5 * SIZE)), dim=1)
+    return torch.cat(atlas.overview(plates, meshes, SIZE), dim=1)
 
 
 def read(faces: Tensor) -> Reading:

@@ -23,7 +23,7 @@ def shading(plates: Tensor, meshes: Tensor, fringe: Tensor) -> tuple[Tensor, Ten
     `plates` is (B, 4 or more, H, W), first RGB and visibility, and `meshes` (B, 468, 3) is in its pixels.
     `fringe` (B, 1, S, S) marks texels to leave out.
     """
-    seen, cosine = atlas.unwrap(plates[:, :4], meshes, SIZE, shrink=plates.shape[2] / (1.5 * SIZE))
+    seen, cosine = atlas.overview(plates[:, :4], meshes, SIZE)
     weight = atlas.regions(plates.device, SIZE).skin * seen[:, 3:] * (cosine * 2.5).clamp(0, 1)
     weight = weight * (1 - 0.9 * resize(fringe, SIZE, SIZE)) + 1e-6
     level = (seen[:, :3] + BLACK).log()

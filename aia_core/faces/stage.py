@@ -17,8 +17,8 @@ from aia_core.faces.iris import with_irises
 from aia_core.faces.patch import Patch
 from aia_core.faces.track import Sighting, Track
 from aia_core.pixels.convert import from_bytes, from_floats, luma, to_bytes
-from aia_core.pixels.filters import blur, ramp, resize
-from aia_core.pixels.raster import interpolate, lookup, pixel_centres
+from aia_core.pixels.filters import blur, ramp, reduced, resize
+from aia_core.pixels.raster import interpolate, lookup, picked, pixel_centres
 from aia_core.pixels.spectrum import masked_mean
 from aia_core.spill import Spilled
 
@@ -117,7 +117,7 @@ def stage(
     moves = [seen.pose.carry(offset) for seen, offset in zip(sightings, offsets, strict=True)]
     move = from_floats(np.stack(moves), track.device)
     if not exact:
-        free = ramp(blur(resize(visible, _COARSE, _COARSE), _COARSE / 24), 0.5, 1.0)
+        free = ramp(blur(reduced(visible, _COARSE, _COARSE), _COARSE / 24), 0.5, 1.0)
         at = real[..., :2] / real.new_tensor([width, height]) * 2 - 1
         move = move * lookup(free, at.mT[..., None])[:, 0]
     meshes = [seen.mesh + moved_by for seen, moved_by in zip(sightings, move.cpu().numpy(), strict=True)]
@@ -171,7 +171,7 @@ def _displaced(rgb: Tensor, step: Tensor, weight: Tensor) -> Tensor:
     parts = rgb, step, weight, pixel_centres(height, width, rgb.device)
     runs = [part.view(*part.shape[:2], -1, math.gcd(width, _RUN)) for part in parts]
     wanted = runs[2].sum(0).sum(2)[0].nonzero()[:, 0]
-    still, step, weight, centres = (part.index_select(2, wanted) for part in runs)
+    still, step, weight, centres = (picked(part.flatten(0, 1), wanted).unflatten(0, part.shape[:2]) for part in runs)
     where = step.add_(centres).mul_(rgb.new_tensor([2 / width, 2 / height]).view(2, 1, 1)).sub_(1)
     # Bicubic in brightness, where the real detail is, and bilinear in colour, which halves the cost.
     moved = lookup(rgb, where)

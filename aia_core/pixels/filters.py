@@ -47,6 +47,13 @@ def resize(image: Tensor, height: int, width: int) -> Tensor:
     return functional.interpolate(image, (height, width), mode="bilinear", antialias=shrinks)
 
 
+def reduced(image: Tensor, height: int, width: int) -> Tensor:
+    """`resize` to a much smaller size, in half the time, for a picture that will be blurred: it aliases a little."""
+    while image.shape[2] >= 2 * height and image.shape[3] >= 2 * width:
+        image = functional.interpolate(image, (image.shape[2] // 2, image.shape[3] // 2), mode="bilinear")
+    return resize(image, height, width)
+
+
 def pooled(image: Tensor, factor: int) -> Tensor:
     """`avg_pool2d`, which on a CPU takes several times as long."""
     height, width = (side // factor * factor for side in image.shape[2:])
