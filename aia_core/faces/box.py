@@ -41,8 +41,15 @@ class Box:
         return cv2.copyMakeBorder(rgb[in_frame], *padding, cv2.BORDER_REPLICATE)
 
 
+def bounds(points: Floats) -> tuple[Floats, Floats]:
+    """The least and the greatest x and y of (N, 2 or 3) points. Along its first axis, numpy is far slower."""
+    across = np.ascontiguousarray(points.T[:2])
+    return across.min(1), across.max(1)
+
+
 def box_around(points: Floats, size: tuple[int, int] | None = None) -> Box:
     """A box centred on (N, 2) points: of the given width and height, or else the least multiple of 16 to hold them."""
-    width, height = size or (int(side) for side in np.ceil(np.ptp(points, axis=0) / 16) * 16)
-    x, y = (points.min(0) + points.max(0)) / 2
+    least, greatest = bounds(points)
+    width, height = size or (int(side) for side in np.ceil((greatest - least) / 16) * 16)
+    x, y = (least + greatest) / 2
     return Box(round(float(x) - width / 2), round(float(y) - height / 2), width, height)

@@ -9,6 +9,7 @@ import numpy as np
 from aia_core import assets
 from aia_core.arrays import Bytes, Floats
 from aia_core.faces import detect
+from aia_core.faces.box import bounds
 from aia_core.faces.landmarks import CHIN, COUNT, FOREHEAD, LEFT_EYE_OUTER, RIGHT_EYE_OUTER
 from aia_core.faces.litert import Square, brightened, model, sigmoid
 
@@ -34,7 +35,7 @@ def face_size(mesh: Floats) -> float:
 
 
 def face_centre(mesh: Floats) -> Floats:
-    return np.asarray((mesh[:, :2].min(0) + mesh[:, :2].max(0)) / 2)
+    return np.asarray(np.add(*bounds(mesh)) / 2)
 
 
 def square_around(mesh: Floats) -> Square:
@@ -43,9 +44,9 @@ def square_around(mesh: Floats) -> Square:
     down = mesh[CHIN, :2] - mesh[FOREHEAD, :2]
     angle = math.atan2(across[1] - down[0], across[0] + down[1])
     turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
-    upright = mesh[:, :2] @ turn
-    x, y = turn @ face_centre(upright)
-    return Square(float(x), float(y), _MARGIN * float(np.ptp(upright, axis=0).max()), angle)
+    least, greatest = bounds(mesh[:, :2] @ turn)
+    x, y = turn @ (least + greatest) / 2
+    return Square(float(x), float(y), _MARGIN * float((greatest - least).max()), angle)
 
 
 def square_of(detection: detect.Detection) -> Square:

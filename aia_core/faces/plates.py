@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -88,7 +89,7 @@ def _cut(rgb: Bytes, neighbour: Bytes, fit: Fit, box: Box, near: list[Floats], m
     visible[in_box] = hands.uncovered(near, box)[in_box]
     for mask in masks:
         visible = np.minimum(visible, mask.visible(rgb, fit.mesh, box))
-    planes = np.concatenate([box.cut(rgb).transpose(2, 0, 1), visible[None]])
+    planes = np.stack([*cv2.split(box.cut(rgb)), visible])
     return _Cut(fit, box, Spilled(planes), Spilled(flat_tiles(rgb, neighbour, in_frame)))
 
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from aia_core.arrays import Floats
 from aia_core.faces import atlas, landmarks, light
-from aia_core.faces.box import Box
+from aia_core.faces.box import Box, bounds
 from aia_core.faces.iris import with_irises
 from aia_core.faces.patch import Patch
 from aia_core.faces.track import Sighting, Track
@@ -145,8 +145,9 @@ def stage(
 
 def _window(points: Floats, width: int, height: int) -> Box:
     """Around (N, 3) points and within the box. Its sides are multiples of 8, so that few different ones occur."""
-    first = np.clip(points[:, :2].min(0) // 8 * 8 - 8, 0, (width - 8, height - 8)).astype(int)
-    last = np.clip(points[:, :2].max(0) // 8 * 8 + 16, first + 8, (width, height)).astype(int)
+    least, greatest = bounds(points)
+    first = np.clip(least // 8 * 8 - 8, 0, (width - 8, height - 8)).astype(int)
+    last = np.clip(greatest // 8 * 8 + 16, first + 8, (width, height)).astype(int)
     return Box(*first.tolist(), *(last - first).tolist())
 
 

@@ -114,7 +114,7 @@ def spread(vertices: list[int], values: Floats) -> Floats:
 
     It is zero at the last of `vertices`, if there are more of them than values.
     """
-    return np.einsum("vn,nc->vc", _influences(tuple(vertices))[:, : len(values)], values)
+    return np.asarray(_influences(tuple(vertices))[:, : len(values)] @ values)
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Change a rectangle of a frame and leave every other sample as it was decoded."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -60,16 +61,17 @@ def overlaid_yuv(picture: av.VideoFrame, overlays: Sequence[Overlay]) -> av.Vide
     planes = _planes(result)
     for plane, original in zip(planes, _planes(base), strict=True):
         plane[:] = original
+    matrix = _yuv_matrix(result.colorspace, result.color_range)
     for overlay in overlays:
-        change = cv2.transform(cv2.subtract(overlay.after, overlay.before, dtype=cv2.CV_32F), _yuv_matrix(result))
-        _add(planes[0], overlay.x, overlay.y, change[..., 0])
+        change = cv2.subtract(overlay.after, overlay.before, dtype=cv2.CV_32F)
+        _add(planes[0], overlay.x, overlay.y, cv2.transform(change, matrix[:1]))
         x, y = overlay.x, overlay.y
         if subsampled:
             rows, columns = change.shape[:2]
             change = cv2.copyMakeBorder(change, y % 2, (y + rows) % 2, x % 2, (x + columns) % 2, cv2.BORDER_CONSTANT)
             change, x, y = cv2.resize(change, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), x // 2, y // 2
-        _add(planes[1], x, y, change[..., 1])
-        _add(planes[2], x, y, change[..., 2])
+        for plane, row in zip(planes[1:], matrix[1:], strict=True):
+            _add(plane, x, y, cv2.transform(change, row[None]))
     return result
 
 
@@ -77,11 +79,12 @@ def _planes(picture: av.VideoFrame) -> list[Bytes]:
     return [np.frombuffer(memoryview(p), np.uint8).reshape(p.height, -1)[:, : p.width] for p in picture.planes]
 
 
-def _yuv_matrix(picture: av.VideoFrame) -> Floats:
-    red, blue = _RED_AND_BLUE.get(picture.colorspace, _BT601)
+@functools.cache
+def _yuv_matrix(colorspace: int, color_range: int) -> Floats:
+    red, blue = _RED_AND_BLUE.get(colorspace, _BT601)
     luma = np.array([red, 1 - red - blue, blue])
     matrix = np.stack([luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)])
-    return matrix if picture.color_range == ColorRange.JPEG else matrix * np.array([[219], [224], [224]]) / 255
+    return matrix if color_range == ColorRange.JPEG else matrix * np.array([[219], [224], [224]]) / 255
 
 
 def _add(plane: Bytes, x: int, y: int, change: Floats) -> None:
