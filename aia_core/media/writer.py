@@ -8,6 +8,7 @@ from typing import Protocol
 
 import av
 from av.container import OutputContainer
+from av.video.frame import PictureType
 from av.video.reformatter import ColorRange
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
@@ -74,7 +75,7 @@ class _Mp4Writer:
         self._stream: av.VideoStream | None = None
         self._sound: Soundtrack | None = None
         self._durations: dict[int | None, int] = {}
-        self._origin, self._latest, self._end = 0, -1, 0
+        self._origin, self._latest, self._end, self._overlays = 0, -1, 0, 0
 
     def write(self, picture: av.VideoFrame, overlays: Sequence[Overlay]) -> None:
         if self._lossless:
@@ -92,6 +93,9 @@ class _Mp4Writer:
         frame.pts = self._latest = stated if stated > self._latest else self._end
         self._durations[frame.pts] = picture.duration or max(1, round(1 / self._clip.facts.rate / tick))
         self._end = frame.pts + self._durations[frame.pts]
+        if self._matte and len(overlays) < self._overlays:  # Or a trace of the last shape would linger in the black.
+            frame.pict_type = PictureType.I
+        self._overlays = len(overlays)
         self._encode(frame)
         if self._sound:
             self._sound.write_until(self._end * tick)
