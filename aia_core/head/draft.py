@@ -149,10 +149,10 @@ def _joined(
     tone = tone - (tone.mean() - torch.div(*brightest).log()).clamp(min=0)
     under = torch.lerp(under, _times(under, tone), behind.neck)
     own = ramp(soft(torch.maximum(throat, head), 0.02 * size), 0.5, 0.95)
-    near = own * ramp(distance_to(head) / size, 0.2, 0.02)
+    near = own * ramp(distance_to(head, inside=False) / size, 0.2, 0.02)
     # A drawn neck is flat, so it takes all of B's that there is, carried out to its own width.
     borrowed = fill(rgb, own * (1 - head) * ramp(throat, 0.5, 0.9)) if (own * throat * (1 - head)).sum() > 16 else under
-    reach = ramp(distance_to(throat) / size, 0.2, 0.06)
+    reach = ramp(distance_to(throat, inside=False) / size, 0.2, 0.06)
     return torch.lerp(torch.lerp(under, borrowed, behind.drawn * reach * behind.neck), rgb, near * behind.neck)
 
 
@@ -164,5 +164,6 @@ def _with_nape(
     empty = 1 - torch.maximum(figure, head)
     gaps = empty - joined_to(1.0 * ((across.abs() > 0.6) | (below < -0.6)), empty)
     locks = hair * (below > -0.05) * (across.abs() > 0.3)
-    gaps = grown(gaps * (across.abs() < 0.5) * (distance_to(locks) < 0.15 * body.size), 0.02 * body.size) * (1 - figure)
+    beside = (across.abs() < 0.5) * (distance_to(locks, inside=False) < 0.15 * body.size)
+    gaps = grown(gaps * beside, 0.02 * body.size) * (1 - figure)
     return torch.lerp(under, 0.5 * fill(rgb, ramp(hair, 0.8, 1.0)), gaps), gaps

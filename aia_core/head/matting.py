@@ -10,16 +10,16 @@ from aia_core.pixels.distance import distance_to_zero
 from aia_core.pixels.filters import fill, narrow_blur, ramp, resize
 
 
-def distance_to(mask: Tensor) -> Tensor:
-    """(1, 1, H, W): pixels to the mask's outline, positive outside it and negative inside."""
-    inside = (mask[0, 0] > 0.5).cpu().numpy().astype(np.uint8)
-    signed = torch.from_numpy(distance_to_zero(1 - inside) - distance_to_zero(inside))
-    return signed.to(mask.device).clamp_(-1e4, 1e4)[None, None]
+def distance_to(mask: Tensor, *, outside: bool = True, inside: bool = True) -> Tensor:
+    """(1, 1, H, W): pixels to the mask's outline, positive outside it and negative inside. A side left out is 0."""
+    solid = (mask[0, 0] > 0.5).cpu().numpy().astype(np.uint8)
+    signed = (distance_to_zero(1 - solid) if outside else 0) - (distance_to_zero(solid) if inside else 0)
+    return torch.as_tensor(signed, device=mask.device).clamp_(-1e4, 1e4)[None, None]
 
 
 def grown(mask: Tensor, by: float, feather: float = 1.0) -> Tensor:
     """Solid out to `by` pixels beyond the mask, and gone `feather` further. A negative `by` shrinks it."""
-    return ramp(distance_to(mask), by + feather, by)
+    return ramp(distance_to(mask, outside=by + feather > 0, inside=by < 0), by + feather, by)
 
 
 def joined_to(seed: Tensor, mask: Tensor) -> Tensor:

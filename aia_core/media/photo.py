@@ -43,7 +43,8 @@ def opened_picture(path: Path) -> Iterator[Image.Image]:
 def read_photo(path: Path) -> Bytes:
     """The picture, or the first frame of an animation, as (H, W, 3) RGB."""
     with opened_picture(path) as image:
-        return to_rgb(ImageOps.exif_transpose(image))
+        ImageOps.exif_transpose(image, in_place=True)
+        return to_rgb(image)
 
 
 def to_rgb(image: Image.Image) -> Bytes:
@@ -57,4 +58,4 @@ def to_rgb(image: Image.Image) -> Bytes:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         if source.profile.xcolor_space.strip() == image.mode:
             image = ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode="RGB") or image
-    return np.array(image.convert("RGB"))
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
