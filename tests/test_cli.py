@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import subprocess
 import sys
 
@@ -148,3 +149,16 @@ def test_a_save_that_is_cut_short_leaves_nothing(minted, tmp_path, failure):
 def test_help_loads_nothing_heavy():
     script = "import sys; from aia_core.cli.main import parser; parser(); print({'torch', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_a_process_ends_with_its_status_its_output_and_no_temporary_files(tmp_path):
+    script = (
+        "import numpy as np; from aia_core import spill; from aia_core.cli import main\n"
+        "spill.MEMORY_BUDGET, held = 0, []\n"
+        "main.main = lambda: held.append(spill.Spilled(np.ones(3, np.uint8))) or print(held[0].read()) or 1\n"
+        "main.run()"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, env=os.environ | {"TMPDIR": str(tmp_path)}
+    )
+    assert (done.returncode, done.stdout, list(tmp_path.iterdir())) == (1, "[1 1 1]\n", [])

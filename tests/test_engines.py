@@ -16,6 +16,7 @@ from aia_core.faces.iris import iris_colour, iris_in_photo, with_irises
 from aia_core.faces.mattes import with_masks
 from aia_core.faces.patch import interleaved
 from aia_core.faces.shape import reshaping
+from aia_core.faces.stage import stage
 from aia_core.faces.tracker import _in_plain_view
 from aia_core.fetch import fetch
 from aia_core.pixels.convert import from_bytes
@@ -212,3 +213,11 @@ def test_a_blue_iris_turns_brown_all_over_and_keeps_its_white_and_its_glint():
     assert red > green > azure
     assert all(made[0, :, 100, x].equal(blue[0, :, 100, x]) for x in (100, 115, 150))
     assert (with_irises(blue, inside, iris_colour(blue, blue, inside)) - blue).abs().max() < 1e-4
+
+
+def test_a_hollow_stage_differs_only_where_the_new_face_hides_it(tracked, identity):
+    track = tracked.track
+    whole, hollow = (stage(track, [0], [reshaping(track.shape, identity.shape)], hollow=h) for h in (False, True))
+    hidden = whole.padded(whole.face)[0, 0] > 0.999
+    difference = (whole.under - hollow.under).abs().amax((0, 1))
+    assert difference[~hidden].max() < 1e-5 and difference[hidden].max() > 0.02

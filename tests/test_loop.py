@@ -191,6 +191,20 @@ def test_a_bad_anchor_is_skipped_at_no_cost_in_synthesis():
     assert (mint.cost.swapper_calls, mint.cost.frames_synthesized) == (4, 39 + 38)
 
 
+@pytest.mark.parametrize(("short", "outcome"), [(0.003, "installed"), (0.05, "skipped")])
+def test_texture_can_save_an_anchor_that_is_just_short_and_is_not_spent_on_a_hopeless_one(short, outcome):
+    class Lifting(Script):
+        def swap(self, track, identity, frame):
+            return Fake(frame, TAU - short if frame == 20 else 1.0)
+
+        def finish(self, track, patches, seed):
+            return [replace(patch, identity=patch.identity + 0.004) for patch in super().finish(track, patches, seed)]
+
+    turn = closed(Lifting(drift=bump(20, 0.6)), budget=3).history[0]
+    assert (turn.frame, turn.outcome) == (20, outcome)
+    assert turn.after == pytest.approx(TAU - short + 0.004 * (outcome == "installed"))
+
+
 def test_a_span_that_comes_out_worse_is_not_kept():
     mint = closed(Script(drift=bump(20, 0.6), harmful=frozenset({20})), budget=3)
     assert [turn.outcome for turn in mint.history] == ["reverted"]

@@ -50,7 +50,7 @@ def closeups(track: Track, patches: Sequence[Patch]) -> Iterator[Closeups]:
         seen = track.sightings[patch.frame]
         masks, plate = patch.masks.read(), seen.plate.read()
         window = _window(cv2.boundingRect(masks[1] | plate[4]), _MARGIN * seen.size, patch.box)
-        cuts.append((patch, seen, window, *(part[window.index] for part in (plate, patch.pixels.read(), masks))))
+        cuts.append((patch, seen, window, plate[window.index], patch.pixels.read()[window.index], masks[window.index]))
     for _, alike in itertools.groupby(cuts, lambda cut: cut[3].shape):
         batch, sightings, windows, *parts = zip(*alike, strict=True)
         plates, rgb, shares = (from_bytes(part, track.device) for part in parts)

@@ -1,7 +1,6 @@
 """Draw an atlas onto real frames, on a mesh that may differ from the real face's. Both embedded engines use it."""
 
 import functools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,18 +12,17 @@ from torch.nn import functional
 from aia_core.arrays import Floats
 from aia_core.faces import atlas, landmarks, light
 from aia_core.faces.box import Box, bounds
+from aia_core.faces.displacement import displaced, freedom, giving_way, padded, steps
 from aia_core.faces.iris import with_irises
 from aia_core.faces.patch import Patch
 from aia_core.faces.track import Sighting, Track
-from aia_core.pixels.convert import from_bytes, from_floats, luma, to_bytes
-from aia_core.pixels.filters import blur, ramp, reduced, resize
-from aia_core.pixels.raster import interpolate, lookup, picked, pixel_centres
+from aia_core.pixels.convert import from_bytes, from_floats, to_bytes
+from aia_core.pixels.filters import ramp, resize
+from aia_core.pixels.raster import lookup
 from aia_core.pixels.spectrum import masked_mean
 from aia_core.spill import Spilled
 
-_COARSE = 80  # The side of the grid on which smooth fields are worked out.
 _OPAQUE = 0.999
-_RUN = 8  # Pixels in a row.
 _LID_DOWN = (0.14, 0.22)  # An eye's height over its width. An open one has about 0.3.
 
 
@@ -76,7 +74,7 @@ class Stage:
 
     def padded(self, mask: Tensor) -> Tensor:
         """Something that fills the window, with zeros to fill the box."""
-        return _padded(mask, self.window, *self.under.shape[2:])
+        return padded(mask, self.window, *self.under.shape[2:])
 
     def painted(self, albedo: Tensor, iris: Tensor) -> list[Patch]:
         """The patches, given the new face's colour relative to the light, over the window, and its `iris_colour`."""
@@ -117,27 +115,23 @@ def stage(
     moves = [seen.pose.carry(offset) for seen, offset in zip(sightings, offsets, strict=True)]
     move = from_floats(np.stack(moves), track.device)
     if not exact:
-        free = ramp(blur(reduced(visible, _COARSE, _COARSE), _COARSE / 24), 0.5, 1.0)
-        at = real[..., :2] / real.new_tensor([width, height]) * 2 - 1
-        move = move * lookup(free, at.mT[..., None])[:, 0]
+        move = move * freedom(visible, real)
     meshes = [seen.mesh + moved_by for seen, moved_by in zip(sightings, move.cpu().numpy(), strict=True)]
     window = _window(np.vstack([seen.box.local(m) for seen, m in zip(sightings, meshes, strict=True)]), width, height)
     new = real + move - real.new_tensor([window.x, window.y, 0])
     where, nearest = atlas.places(new, window.height, window.width)
     inside = atlas.covered(nearest)
 
-    step, moved, depth = _giving_way(_steps(nearest, new, move, window, height, width), height, width)
+    step, moved, depth = giving_way(steps(nearest, new, move, window, height, width), height, width)
     matte = (moved * visible).mul_(255).round_().div_(255)
 
-    face, skin, eyes, lids = lookup(_masks(rgb.device), where).split(1, dim=1)
-    # A photo has no picture of a closed lid, only a crease that would be stretched over it and pass for an open eye.
-    left, right = from_floats(np.array([_shut(seen) for seen in sightings]), track.device).T[..., None, None, None]
+    face, skin, eyes = lookup(_masks(rgb.device), where).split(1, dim=1)
     open_to_paint, fringe = matte[window.index], fringes_of(sightings, track.device)
-    lids = lids * torch.lerp(left, right, where[:, :1].ceil().clamp_min(0)) * open_to_paint
+    lids = _closed_lids(sightings, where).mul_(open_to_paint)
     small = light.light_on(plates, real, fringe, track.markings), 1 - resize(fringe, light.SIZE, light.SIZE)
     lit, on_skin = lookup(torch.cat(small, dim=1), where).split([3, 1], dim=1)
     face = (face * (1 - lids)).mul_(depth[window.index]).mul_(inside).mul_(on_skin).mul_(open_to_paint)
-    under = _displaced(rgb, step, matte - _padded(face > _OPAQUE, window, height, width) * matte if hollow else matte)
+    under = displaced(rgb, step, matte - padded(face > _OPAQUE, window, height, width) * matte if hollow else matte)
     seams = _seams(where, inside, width)
     masks = face, skin * face * (1 - seams), eyes * open_to_paint, lids, seams
     return Stage(frames, sightings, meshes, np.array(offsets, np.float32), under, matte, window, where, lit, *masks)
@@ -151,34 +145,19 @@ def _window(points: Floats, width: int, height: int) -> Box:
     return Box(*first.tolist(), *(last - first).tolist())
 
 
-def _padded(image: Tensor, window: Box, height: int, width: int) -> Tensor:
-    return functional.pad(
-        image, (window.x, width - window.x - window.width, window.y, height - window.y - window.height)
-    )
-
-
 @functools.cache
 def _masks(device: torch.device) -> Tensor:
     regions = atlas.regions(device)
-    return torch.cat([regions.face, regions.skin, regions.eyes, regions.lids], dim=1).contiguous(
-        memory_format=torch.channels_last
-    )
+    return torch.cat([regions.face, regions.skin, regions.eyes], dim=1).contiguous(memory_format=torch.channels_last)
 
 
-def _displaced(rgb: Tensor, step: Tensor, weight: Tensor) -> Tensor:
-    """`rgb`, read a `step` away as far as `weight` (B, 1, H, W) says. Only runs of pixels with some weight are read."""
-    height, width = rgb.shape[2:]
-    rgb = rgb.clone()
-    parts = rgb, step, weight, pixel_centres(height, width, rgb.device)
-    runs = [part.view(*part.shape[:2], -1, math.gcd(width, _RUN)) for part in parts]
-    wanted = runs[2].sum(0).sum(2)[0].nonzero()[:, 0]
-    still, step, weight, centres = (picked(part.flatten(0, 1), wanted).unflatten(0, part.shape[:2]) for part in runs)
-    where = step.add_(centres).mul_(rgb.new_tensor([2 / width, 2 / height]).view(2, 1, 1)).sub_(1)
-    # Bicubic in brightness, where the real detail is, and bilinear in colour, which halves the cost.
-    moved = lookup(rgb, where)
-    moved.add_(lookup(luma(rgb), where, "bicubic").sub_(luma(moved)))
-    runs[0].index_copy_(2, wanted, still.lerp_(moved, weight))
-    return rgb
+def _closed_lids(sightings: Sequence[Sighting], where: Tensor) -> Tensor:
+    """A photo has no picture of a closed lid, only a crease that would be stretched over it and look open."""
+    shut = np.array([_shut(seen) for seen in sightings])
+    if not shut.any():
+        return torch.zeros_like(where[:, :1])
+    left, right = from_floats(shut, where.device).T[..., None, None, None]
+    return lookup(atlas.regions(where.device).lids, where) * torch.lerp(left, right, where[:, :1].ceil().clamp_min(0))
 
 
 def _shut(seen: Sighting) -> list[float]:
@@ -188,32 +167,6 @@ def _shut(seen: Sighting) -> list[float]:
     shut, yaw = np.interp(gaps, _LID_DOWN, (1, 0)), seen.pose.angles[0]
     # An eye that is turned away is poorly fitted, so it follows the near one.
     return (shut + (shut[int(yaw < 0)] - shut) * np.interp(abs(yaw), (12, 28), (0, 1))).tolist()
-
-
-def _steps(nearest: Tensor, new: Tensor, move: Tensor, window: Box, height: int, width: int) -> Tensor:
-    """(B, 3, 80, 80) over the box: the step from each spot on the mesh `new` back to the real one, and 1 on the mesh.
-
-    It is smooth, so every other pixel of every other row is enough to draw it.
-    """
-    few = nearest[:, ::2, ::2]
-    step = interpolate(few, (new + 0.5) / 2, atlas.triangles(new.device), -move[..., :2])
-    half = Box(window.x // 2, window.y // 2, few.shape[2], few.shape[1])
-    drawn = _padded(torch.cat([step, atlas.covered(few)], dim=1), half, height // 2, width // 2)
-    return resize(drawn, _COARSE, _COARSE)
-
-
-def _giving_way(coarse: Tensor, height: int, width: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The face's displacement, from `_steps`, carried on smoothly into the scene around it and dying away there.
-
-    Also returns where anything moves, and a ramp that rises from the face's outline inward.
-    """
-    spread, near = blur(coarse, _COARSE / 27).split([2, 1], dim=1)
-    own, depth = blur(coarse, _COARSE / 70).split([2, 1], dim=1)
-    within = ramp(depth, 0.55, 0.98)
-    around = spread / near.clamp_min(0.01) * ramp(near, 0.03, 0.45)
-    fields = torch.cat([torch.lerp(around, own / depth.clamp_min(0.5), within), ramp(near, 0.015, 0.03), within], dim=1)
-    step, moved, within = resize(fields, height, width).split([2, 1, 1], dim=1)
-    return step, moved, within
 
 
 def _seams(where: Tensor, inside: Tensor, width: int) -> Tensor:
