@@ -46,7 +46,8 @@ class Clip:
         """The same frames as (H, W, 3) RGB. Close the generator before the file is removed: Windows insists."""
         reformatter = VideoReformatter()
         for picture in self.pictures():
-            yield rgb_of(picture, reformatter)
+            # FFmpeg's aligned buffers fit badly into freed ones, so holding them makes memory grow with the clip.
+            yield rgb_of(picture, reformatter).copy()
 
 
 def rgb_of(picture: av.VideoFrame, reformatter: VideoReformatter | None = None) -> Bytes:
