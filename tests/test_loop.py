@@ -94,7 +94,10 @@ def first_pass(script, segments):
 
 def closed(script, segments=((0, 40),), watch=lambda mint: None, **settings):
     policy, mint = Policy(**settings), first_pass(script, segments)
-    return loop.run(replace(mint, recipe=replace(mint.recipe, policy=policy)), policy, silent, watch)
+    mint = loop.run(replace(mint, recipe=replace(mint.recipe, policy=policy)), policy, silent, watch)
+    for frame, patch in mint.patches.items():  # An anchor is first scored raw, but neither it nor that score is kept.
+        assert patch.restored and mint.scores["identity"][frame].value == patch.identity
+    return mint
 
 
 def bump(centre, height):

@@ -87,8 +87,9 @@ def test_every_output_is_of_a_kind_that_these_tests_look_at(nodes):
 
 
 def test_no_node_reads_a_patch_itself():
+    reading = r"mint\.(patches|anchors)\b|(?<!aia_core)\.pixels\b|(?<!wires)(?<!control)\.masks\b"
     for path in (PACK / "nodes").glob("*.py"):
-        assert not re.search(r"mint\.(patches|anchors)\b|\.(pixels|masks)\.read\b", path.read_text("utf-8")), path
+        assert not re.search(reading, path.read_text("utf-8")), path
 
 
 def test_every_node_marks_the_faces_that_it_lets_out(host, nodes, real):
