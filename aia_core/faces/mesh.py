@@ -17,7 +17,7 @@ MIN_FACE = 16
 """The smallest face that is followed, in pixels from forehead to chin."""
 
 _MARGIN = 1.5  # The model expects the face to fill two thirds of its square.
-_NO_FACE = 0.003  # A confidence. Half of the false detections start under it, and a badly tilted face does not.
+_NO_FACE = 0.003  # A confidence. Many false detections start under it, and a badly tilted face does not.
 
 
 @dataclass(frozen=True, eq=False)

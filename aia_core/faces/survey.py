@@ -154,9 +154,10 @@ def _with_eyelids(seen: tuple[Bytes, Fit]) -> tuple[Fit, Fit]:
 def _fit_eyelids(trail: Trail, block: dict[int, Bytes], fitted: dict[Fit, Fit]) -> None:
     """`fitted` has those that are known already. A face at rest keeps the eyelids that it has."""
     moved = {frame: trail.fits[frame] for frame in block if trail.moves_at(frame)}
-    late = dict(in_parallel(_with_eyelids, ((block[at], found) for at, found in moved.items() if found not in fitted)))
+    late = ((block[at], found) for at, found in moved.items() if found not in fitted)
+    fitted = fitted | dict(in_parallel(_with_eyelids, late))
     for frame in (frame for frame in block if frame in trail.fits):
-        trail.fits[frame] = (fitted | late)[moved[frame]] if frame in moved else trail.fits[frame - 1]
+        trail.fits[frame] = fitted[moved[frame]] if frame in moved else trail.fits[frame - 1]
 
 
 def _advance(live: list[Trail], frame: int, rgb: Bytes, encoder: Encoder) -> None:

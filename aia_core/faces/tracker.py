@@ -12,7 +12,7 @@ from aia_core import assets
 from aia_core.arrays import Floats
 from aia_core.errors import InputError
 from aia_core.faces import hands
-from aia_core.faces.box import Box, box_around
+from aia_core.faces.box import Box, bounds, box_around
 from aia_core.faces.detect import Finder, TiledFinder
 from aia_core.faces.encoder import Encoder, chip
 from aia_core.faces.mesh import Fit, face_size
@@ -112,7 +112,8 @@ class MeshTracker:
 
         def extent(mesh: Floats) -> Floats:
             margin, square = _MARGIN * face_size(mesh), self.encoder.square(mesh).to_picture(corners)
-            return np.vstack([mesh[:, :2].min(0) - margin, mesh[:, :2].max(0) + margin, square])
+            least, greatest = bounds(mesh)
+            return np.vstack([least - margin, greatest + margin, square])
 
         frames = iter(meshes)
         while group := {frame: extent(meshes[frame]) for frame in itertools.islice(frames, _SAME_SIZE)}:

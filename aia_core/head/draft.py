@@ -9,6 +9,7 @@ from torch import Tensor
 
 from aia_core.arrays import Floats
 from aia_core.faces import atlas, landmarks
+from aia_core.faces.box import bounds
 from aia_core.faces.light import BLACK
 from aia_core.faces.mesh import face_size
 from aia_core.head.backdrop import Backdrop
@@ -77,7 +78,7 @@ def warnings(head: Sitter, made: Draft) -> Iterator[str]:
             f"The two heads face {made.turn:.0f}° apart, and a draft holds to about {FURTHEST_TURN:.0f}°:"
             " expect a stretched cheek and flat hair. Use a photo taken from nearer the target's angle."
         )
-    (left, top), (right, _) = head.mesh[:, :2].min(0), head.mesh[:, :2].max(0)
+    (left, top), (right, _) = bounds(head.mesh)
     if min(top / _CROWN, left / _EAR, (head.shape[1] - right) / _EAR) < head.size:
         yield "The edge of the photo cuts the head off, and a draft can only round it. Use a photo of the whole head."
 

@@ -31,7 +31,7 @@ def drawn(mesh: Floats, values: Tensor, height: int, width: int) -> tuple[Tensor
     """Per-vertex `values` (468, C) over a mesh as (1, C, H, W), and (1, 1, H, W) where the mesh is."""
     vertices, faces = from_floats(mesh, values.device)[None], atlas.triangles(values.device)
     nearest = rasterize(vertices, faces, height, width)
-    return interpolate(nearest, vertices, faces, values[None]), (nearest < len(faces))[:, None].float()
+    return interpolate(nearest, vertices, faces, values[None]), atlas.covered(nearest)
 
 
 def body_map(parts: Parts) -> Tensor:

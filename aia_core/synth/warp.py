@@ -69,9 +69,15 @@ def _in_proportion(parts: Sequence[Tensor], shares: Sequence[float]) -> Tensor:
 
 
 def _appearances_of(track: Track, anchors: Sequence[Patch], size: float) -> list[tuple[Tensor, Tensor]]:
-    sources = ((anchor.pixels, track.sightings[anchor.frame].plate) for anchor in anchors)
-    makers = (functools.partial(_appearance, track, anchor, size) for anchor in anchors)
-    return _appearances.get([(source, size, make) for source, make in zip(sources, makers, strict=True)])
+    wanted = [
+        (
+            (anchor.pixels, track.sightings[anchor.frame].plate),
+            size,
+            functools.partial(_appearance, track, anchor, size),
+        )
+        for anchor in anchors
+    ]
+    return _appearances.get(wanted)
 
 
 def _appearance(track: Track, anchor: Patch, wanted_size: float) -> tuple[Tensor, Tensor]:
