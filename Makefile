@@ -31,6 +31,6 @@ bench: .venv/.dev
 	$(BIN)/python -m pip install --editable .
 	touch $@
 
-.venv/.dev: pyproject.toml requirements.txt tests/comfy/requirements.txt | .venv/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --editable ".[dev]" --requirement tests/comfy/requirements.txt
+.venv/.dev: pyproject.toml requirements.txt tests/nodes/requirements.txt | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --editable ".[dev]" --requirement tests/nodes/requirements.txt
 	touch $@ .venv/.installed

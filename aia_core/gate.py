@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aia_core.errors import InputError
-from aia_core.faces.portrait import read_portrait
-from aia_core.identity import Identity
 from aia_core.media.clip import Clip, open_clip
-from aia_core.mint import Mint
-from aia_core.progress import Progress, silent
 from aia_core.provenance import screen
 from aia_core.provenance.consent import Consent, Statement
+from aia_core.runtime.progress import Progress, silent
+from aia_core.tracking.portrait import read_portrait
+from aia_core.types.identity import Identity
+from aia_core.types.mint import Mint
 
 
 @dataclass(frozen=True)

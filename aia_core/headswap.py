@@ -8,27 +8,27 @@ from typing import TYPE_CHECKING
 
 from torch import Tensor
 
-from aia_core import catalogue, gate
-from aia_core.arrays import Bytes, Floats
+from aia_core import gate, registry
 from aia_core.errors import InputError
 from aia_core.head.ahs.assemble import loaded
 from aia_core.head.ahs.sampling import Painter, two_stages
 from aia_core.head.backdrop import headless
 from aia_core.head.canvas import head_and_neck
+from aia_core.head.crop import Sitter, sitter_in
 from aia_core.head.cutout import cut_out
 from aia_core.head.draft import draft, warnings
 from aia_core.head.geometry import body_map, normal_map, reposed
 from aia_core.head.matting import grown
 from aia_core.head.parts import parts_of
-from aia_core.head.sitter import Sitter, sitter_in
-from aia_core.identity import Identity
 from aia_core.media.photo import read_photo
+from aia_core.ops.arrays import Bytes, Floats
+from aia_core.ops.convert import to_bytes
 from aia_core.output import still
-from aia_core.pixels.convert import to_bytes
-from aia_core.progress import Progress, silent
 from aia_core.provenance import screen
 from aia_core.provenance.consent import Consent, Statement
+from aia_core.runtime.progress import Progress, silent
 from aia_core.settings import HeadSettings
+from aia_core.types.identity import Identity
 
 if TYPE_CHECKING:
     from aia_core.head.ahs.model import AHS
@@ -88,14 +88,14 @@ def swap(
     head: Identity, body: Identity, chosen: HeadSettings, *, pose: Bytes | None = None, progress: Progress = silent
 ) -> Swapped:
     """The first photo of `body` with the head from that of `head`. `pose` stands in for our own body map."""
-    device = catalogue.usable(chosen.device)
+    device = registry.usable(chosen.device)
     source, target = (sitter_in(person.portraits[0], device) for person in (head, body))
     if pose is not None:
         screen.check_picture(pose, "the pose picture")
     if pose is not None and pose.shape != target.photo.shape:
         sizes = (f"{picture.shape[1]}×{picture.shape[0]}" for picture in (pose, target.photo))
         raise InputError("the pose picture is {}, but the body is {}; they must line up".format(*sizes))
-    parser = catalogue.parser(chosen.parser, device)
+    parser = registry.parser(chosen.parser, device)
     parts, cutout = parts_of(target, parser), cut_out(source, parts_of(source, parser))
     mesh = reposed(source.mesh, target.mesh)
     normal = normal_map(target, mesh, body_map(parts) if pose is None else target.view(pose))

@@ -4,20 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from aia_core import assets, catalogue, gate, steps
-from aia_core.engines import Swapper, Synthesizer
-from aia_core.faces.encoder import Encoder
-from aia_core.fetch import fetch
-from aia_core.identity import Identity
-from aia_core.mint import Mint, Policy
+from aia_core import gate, registry, steps
 from aia_core.output.certificate import Certificate
 from aia_core.output.folder import check_free
 from aia_core.output.save import save
-from aia_core.progress import Progress, silent
 from aia_core.provenance.consent import Statement
 from aia_core.provenance.credentials import check_key
 from aia_core.provenance.keys import signing_key
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import fetch
+from aia_core.runtime.progress import Progress, silent
 from aia_core.settings import DEFAULTS, Settings
+from aia_core.types.encoder import Encoder
+from aia_core.types.engines import Swapper, Synthesizer
+from aia_core.types.identity import Identity
+from aia_core.types.mint import Mint, Policy
 
 
 def mint(
@@ -37,7 +38,7 @@ def mint(
     check_free(folder)
     check_key(signing_key())
     identity = gate.load_identity(faces, face_consent)
-    tracker = catalogue.tracker(settings.encoder, settings.device, settings.finder, settings.masks)
+    tracker = registry.tracker(settings.encoder, settings.device, settings.finder, settings.masks)
     engines = engines_for(identity, settings)  # Before the clip is read, so that a missing one costs no waiting.
     footage = gate.load_clip(clip, clip_consent, start, frames, progress)
     result = make(steps.track(footage, tracker, subject, progress), identity, settings, progress, engines)
@@ -54,10 +55,10 @@ class Engines:
 
 def engines_for(identity: Identity, settings: Settings) -> Engines:
     return Engines(
-        swapper=catalogue.swapper(settings.swapper, settings.device),
-        further=[catalogue.encoder(name, settings.device) for name in settings.further],
-        held_out=catalogue.encoder(settings.held_out, settings.device) if settings.held_out else None,
-        synthesizer=catalogue.synthesizer(settings.engine, identity, settings),
+        swapper=registry.swapper(settings.swapper, settings.device),
+        further=[registry.encoder(name, settings.device) for name in settings.further],
+        held_out=registry.encoder(settings.held_out, settings.device) if settings.held_out else None,
+        synthesizer=registry.synthesizer(settings.engine, identity, settings),
     )
 
 
@@ -71,7 +72,7 @@ def make(
     """Everything between tracking and saving. `engines` are those that the settings name, unless others are given."""
     engines = engines or engines_for(identity, settings)
     policy = Policy(**{field.name: getattr(settings, field.name) for field in fields(Policy)})
-    swapper = catalogue.anchoring(engines.swapper, engines.synthesizer)
+    swapper = registry.anchoring(engines.swapper, engines.synthesizer)
     result = steps.anchor(tracked, identity, swapper, settings.window, settings.seed, progress)
     if policy.placement == "planned":
         result = steps.plan(result, policy, settings.tau, progress, further=engines.further)

@@ -5,26 +5,26 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from aia_core import loop, planning
-from aia_core.arrays import Bytes
-from aia_core.engines import Finisher, Referee, Swapper, Synthesizer, Tracker
 from aia_core.errors import InputError
-from aia_core.faces.encoder import Encoder
-from aia_core.faces.mattes import with_masks
-from aia_core.faces.track import Track
 from aia_core.gate import Footage, check_consent
-from aia_core.identity import Identity
-from aia_core.lanes import Watch
-from aia_core.mint import Cost, Mint, Policy, Recipe
-from aia_core.progress import Progress, silent
+from aia_core.loop import algorithm, planning
+from aia_core.loop.scheduler import Watch
+from aia_core.masks.mattes import with_masks
+from aia_core.ops.arrays import Bytes
 from aia_core.provenance.consent import Consent
 from aia_core.referees.identity import IdentityReferee, look_of
 from aia_core.referees.pulse import PulseReferee
 from aia_core.referees.spectral import SpectralReferee
+from aia_core.runtime.progress import Progress, silent
 from aia_core.settings import DEFAULTS, check, check_distinct
-from aia_core.swap.head import HeadSwapper, carrying, with_whole_heads
+from aia_core.swappers.head import HeadSwapper, carrying, with_whole_heads
 from aia_core.texture.bands import BandSplit
 from aia_core.texture.grain import ReGrain
+from aia_core.types.encoder import Encoder
+from aia_core.types.engines import Finisher, Referee, Swapper, Synthesizer, Tracker
+from aia_core.types.identity import Identity
+from aia_core.types.mint import Cost, Mint, Policy, Recipe
+from aia_core.types.track import Track
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ def close_loop(
         else:
             mint = synthesize(planned, mint.synthesizer, progress)
     mint = _referee(replace(mint, recipe=replace(mint.recipe, policy=policy)), PulseReferee(), progress)
-    return loop.run(mint, policy, progress, watch)
+    return algorithm.run(mint, policy, progress, watch)
 
 
 def _checked(mint: Mint, policy: Policy | None) -> Policy:

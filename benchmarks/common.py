@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from aia_core import catalogue, gate, steps
-from aia_core.identity import Identity
+from aia_core import gate, registry, steps
 from aia_core.provenance.consent import Statement
+from aia_core.types.identity import Identity
 
 CONSENT = Statement("synthetic")
 
@@ -44,7 +44,7 @@ class Footage:
     def tracked(self, name: str, frames: int | None = None) -> steps.Tracked:
         if (name, frames) not in self._tracks:
             clip = gate.load_clip(self.clip(name), CONSENT, frames=frames)
-            self._tracks[name, frames] = steps.track(clip, catalogue.tracker("dlib", "cpu"))
+            self._tracks[name, frames] = steps.track(clip, registry.tracker("dlib", "cpu"))
         return self._tracks[name, frames]
 
 

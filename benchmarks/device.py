@@ -10,9 +10,9 @@ import inputs
 import numpy as np
 from common import Footage, row, run
 
-from aia_core import catalogue, pipeline
-from aia_core.mint import Mint
+from aia_core import pipeline, registry
 from aia_core.settings import Settings
+from aia_core.types.mint import Mint
 
 _LEVELS, _IDENTITY, _H = 0.25, 0.002, 0.02  # Mean and largest differences. A GPU rounds its convolutions more coarsely.
 
@@ -20,7 +20,7 @@ _LEVELS, _IDENTITY, _H = 0.25, 0.002, 0.02  # Mean and largest differences. A GP
 def _timed(footage: Footage, device: str) -> tuple[Mint, float]:
     """Everything between tracking and saving, on the CPU's track, once to warm up and once on the clock."""
     tracked, identity = footage.tracked(inputs.CLIP), footage.identity(inputs.FACE)
-    encoder, markings = catalogue.encoder("dlib", device), tracked.track.markings.to(device)
+    encoder, markings = registry.encoder("dlib", device), tracked.track.markings.to(device)
     tracked = replace(tracked, track=replace(tracked.track, device=device, encoder=encoder, markings=markings))
     for _ in range(2):
         began = time.perf_counter()
@@ -29,7 +29,7 @@ def _timed(footage: Footage, device: str) -> tuple[Mint, float]:
 
 
 def compare(footage: Footage) -> None:
-    device = catalogue.usable("auto")
+    device = registry.usable("auto")
     (cpu, cpu_rate), (other, rate) = _timed(footage, "cpu"), _timed(footage, device)
     levels = max(np.abs(patch.rgb.astype(int) - other.patches[f].rgb).mean() for f, patch in cpu.patches.items())
     identity, h = (

@@ -17,10 +17,10 @@ import aiohttp
 import psutil
 from PIL import Image, ImageOps
 
-from aia_core.fetch import sha256_of
+from aia_core.runtime.fetch import sha256_of
 from benchmarks import inputs
 from benchmarks.common import Footage, row, run
-from tests.comfy.host import PROBE, Host, call, running, wire, workflow
+from tests.nodes.host import PROBE, Host, call, running, wire, workflow
 
 
 @contextmanager

@@ -8,12 +8,12 @@ import dlib
 import numpy as np
 from common import Footage, row, run
 
-from aia_core import assets
-from aia_core.arrays import Bytes, Floats
-from aia_core.faces.encoder import chip
-from aia_core.faces.patch import interleaved
-from aia_core.fetch import fetch
-from aia_core.referees.dlib_resnet import DlibEncoder
+from aia_core.encoders.dlib_resnet import DlibEncoder
+from aia_core.ops.arrays import Bytes, Floats
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import fetch
+from aia_core.types.encoder import chip
+from aia_core.types.patch import interleaved
 
 ENCODER = DlibEncoder()
 SAME_PERSON = ("man_studio_push_in_1080p", "upper_body_man_red_hair")

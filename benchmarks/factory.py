@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 from common import Footage, row, run
 
-from aia_core import catalogue
-from aia_core.faces.encoder import chip
-from aia_core.faces.patch import interleaved
+from aia_core import registry
 from aia_core.factory.jobs import Job, checked
 from aia_core.factory.keys import Keys
 from aia_core.factory.manifest import read_manifest
 from aia_core.factory.store import Store, read_json
 from aia_core.settings import DEFAULTS
+from aia_core.types.encoder import chip
+from aia_core.types.patch import interleaved
 
 CLIPS = ("man_glasses_expressive_talking", "woman_hand_over_face")
 COMMAND = (sys.executable, "-m", "aia_core", "batch")
@@ -103,7 +103,7 @@ def _fill(store: Store, path: Path, model: Store) -> None:
 
 def likeness(footage: Footage) -> None:
     """Cosines by dlib: between the portraits, which are all of strangers, and of a clip's frames to its subject."""
-    encoder = catalogue.encoder("dlib", "cpu")
+    encoder = registry.encoder("dlib", "cpu")
     portraits = np.stack([footage.identity(name).embedding(encoder) for name in footage.names("faces")])
     own = []
     for name in (*CLIPS, "man_phone_profile_dark"):

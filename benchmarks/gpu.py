@@ -21,26 +21,26 @@ import torch
 from diffusers import AutoencoderKLWan, WanTransformer3DModel
 from torch.utils.flop_counter import FlopCounterMode
 
-from aia_core import catalogue
+from aia_core import registry
 from aia_core.provenance.consent import Consent, Statement
-from aia_core.research import training
-from aia_core.research.ivs import IvsRun
-from aia_core.research.shots import Shot
-from aia_core.research.student import StudentTask
-from aia_core.research.student_pairs import Segment, StudentPairs
-from aia_core.research.video_task import card_for
+from aia_core.runtime.spill import Spilled
 from aia_core.settings import VIDEO_SCHEDULE, Design, IvsSettings, Settings
-from aia_core.spill import Spilled
-from aia_core.synth.ivs.backbone import find_backbone
-from aia_core.synth.ivs.checkpoint import open_checkpoint
-from aia_core.synth.ivs.codec import SCALE, WanCodec
-from aia_core.synth.ivs.network import IvsNetwork, Latents, StudentNetwork
-from aia_core.synth.ivs.sampler import IvsSampler
-from aia_core.synth.wan.control import Control, Sampler
-from aia_core.synth.wan.passes import STRIDE
-from aia_core.synth.wan.with_diffusers import diffusers_sampler
+from aia_core.synthesizers.ivs.backbone import find_backbone
+from aia_core.synthesizers.ivs.checkpoint import open_checkpoint
+from aia_core.synthesizers.ivs.codec import SCALE, WanCodec
+from aia_core.synthesizers.ivs.network import IvsNetwork, Latents, StudentNetwork
+from aia_core.synthesizers.ivs.sampler import IvsSampler
+from aia_core.synthesizers.wan.control import Control, Sampler
+from aia_core.synthesizers.wan.passes import STRIDE
+from aia_core.synthesizers.wan.with_diffusers import diffusers_sampler
+from aia_core.training import training
+from aia_core.training.ivs import IvsRun
+from aia_core.training.shots import Shot
+from aia_core.training.student import StudentTask
+from aia_core.training.student_pairs import Segment, StudentPairs
+from aia_core.training.video_task import card_for
 from benchmarks.common import row
-from tests.wan import tiny
+from tests.synthesizers.wan import tiny
 
 SIZES = {
     "full": ({"num_attention_heads": 12, "ffn_dim": 8960, "num_layers": 30, "text_dim": 4096}, {}, Design()),
@@ -96,7 +96,7 @@ def main() -> None:
     parser.add_argument("--size", choices=SIZES, default="full")
     parser.add_argument("--count", action="store_true")
     options = parser.parse_args()
-    (transformer, vae, design), device = SIZES[options.size], catalogue.usable("auto")
+    (transformer, vae, design), device = SIZES[options.size], registry.usable("auto")
     if options.count:
         return count(transformer, vae, design)
     noise = np.random.default_rng(0).integers(256, size=(design.length, 2, 3, design.crop, design.crop), dtype=np.uint8)

@@ -17,7 +17,7 @@ import numpy as np
 import psutil
 
 from benchmarks.each_node import seconds_by_node
-from tests.comfy.host import PACK, PROBE, Host, comfyui_root, draft, running, up_to, wait_for, workflow
+from tests.nodes.host import PACK, PROBE, Host, comfyui_root, draft, running, up_to, wait_for, workflow
 
 _LOAD = """
 import asyncio, sys, time

@@ -10,12 +10,13 @@ import numpy as np
 from common import CONSENT, Footage, row, run
 from PIL import Image
 
-from aia_core import assets, catalogue, gate, headswap
-from aia_core.faces.encoder import chip
-from aia_core.faces.portrait import read_portrait
-from aia_core.fetch import fetch
-from aia_core.research.head_measures import expression_error, orientation_error
+from aia_core import gate, headswap, registry
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import fetch
 from aia_core.settings import HeadSettings
+from aia_core.tracking.portrait import read_portrait
+from aia_core.training.head_measures import expression_error, orientation_error
+from aia_core.types.encoder import chip
 
 LONG = ("woman_red_long_hair", "woman_long_auburn_hair", "man_long_grey_hair_beard", "woman_grey_long_hair")
 SHORT = ("man_brown_hair_stubble", "man_afro_smiling", "older_adult_short_grey_hair", "man_short_fair_hair_beard")
@@ -36,7 +37,7 @@ TILE = 380
 
 def draft(footage: Footage) -> None:
     """Each result is saved as a marked PNG, and read again as a stranger's would be."""
-    network, aligner = dlib.face_recognition_model_v1(str(fetch(assets.DLIB_RESNET))), catalogue.encoder("dlib", "cpu")
+    network, aligner = dlib.face_recognition_model_v1(str(fetch(assets.DLIB_RESNET))), registry.encoder("dlib", "cpu")
     folder, sheet = Path(tempfile.mkdtemp(prefix="aia-head-")), Image.new("RGB", (5 * TILE, 4 * TILE))
     rows: dict[str, list[list[float]]] = {kind: [] for kind in PAIRS}
     for index, (kind, names) in enumerate((kind, names) for kind, pairs in PAIRS.items() for names in pairs):

@@ -8,8 +8,8 @@ import av
 import cv2
 import numpy as np
 
-from aia_core.arrays import Bytes
 from aia_core.media.clip import open_clip
+from aia_core.ops.arrays import Bytes
 
 CLIP, FACE = "woman_hand_over_face", "woman_elderly_lilac_bob"
 """A pair that no speed work was profiled on."""

@@ -21,17 +21,17 @@ from safetensors.torch import save_file
 
 from aia_core.experiments.statistics import interval, paired, verdict
 from aia_core.output.still import write_signed
-from aia_core.progress import silent
-from aia_core.research import training
-from aia_core.research.ivs import AnchoredWindows, IvsRun, IvsTask
-from aia_core.research.shots import Shot, shots_of
-from aia_core.research.video_task import card_for
+from aia_core.runtime.progress import silent
 from aia_core.settings import DEFAULTS, Design, IvsSettings, Schedule
-from aia_core.synth.ivs import flow
-from aia_core.synth.ivs.backbone import LINEAR, Backbone
-from aia_core.synth.ivs.checkpoint import open_checkpoint, untrained
-from aia_core.synth.ivs.codec import Codec, LinearCodec
-from aia_core.synth.ivs.network import Network
+from aia_core.synthesizers.ivs import flow
+from aia_core.synthesizers.ivs.backbone import LINEAR, Backbone
+from aia_core.synthesizers.ivs.checkpoint import open_checkpoint, untrained
+from aia_core.synthesizers.ivs.codec import Codec, LinearCodec
+from aia_core.synthesizers.ivs.network import Network
+from aia_core.training import training
+from aia_core.training.ivs import AnchoredWindows, IvsRun, IvsTask
+from aia_core.training.shots import Shot, shots_of
+from aia_core.training.video_task import card_for
 
 TINY = {"num_attention_heads": 4, "attention_head_dim": 32, "ffn_dim": 256, "num_layers": 3, "text_dim": 16}
 DESIGN, FRAMING = Design(crop=64, length=17, rank=32, shift=3.0), "face"

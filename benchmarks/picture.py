@@ -12,18 +12,20 @@ import dlib
 import numpy as np
 from common import Footage, row, run
 
-from aia_core import assets, pipeline
-from aia_core.arrays import Bytes, Floats
-from aia_core.faces.mesh import fit, square_around
-from aia_core.faces.patch import interleaved
-from aia_core.faces.portrait import read_portrait
-from aia_core.faces.pose import pose_of
-from aia_core.fetch import fetch
+from aia_core import pipeline
+from aia_core.geometry.mesh import square_around
+from aia_core.geometry.pose import pose_of
 from aia_core.media.clip import open_clip
-from aia_core.mint import Mint
+from aia_core.ops.arrays import Bytes, Floats
 from aia_core.output.certificate import Certificate
 from aia_core.output.folder import next_free
 from aia_core.output.save import save
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import fetch
+from aia_core.tracking.mesh import fit
+from aia_core.tracking.portrait import read_portrait
+from aia_core.types.mint import Mint
+from aia_core.types.patch import interleaved
 
 MEN = ("man_afro_smiling", "man_brown_hair_stubble", "man_short_fair_hair_beard", "man_elderly_white_hair_smiling")
 PAIRS = {

@@ -16,18 +16,19 @@ import numpy as np
 from common import CONSENT, Footage, Process, aia, row, run
 from encoder import real_chips
 
-from aia_core import assets, catalogue, gate, pipeline, steps
-from aia_core.arrays import Bytes, Floats
-from aia_core.faces.patch import Patch
-from aia_core.faces.track import Track
-from aia_core.fetch import fetch
+from aia_core import gate, pipeline, registry, steps
+from aia_core.encoders.dlib_resnet import DlibEncoder
 from aia_core.media.clip import open_clip
 from aia_core.media.writer import writing
+from aia_core.ops.arrays import Bytes, Floats
 from aia_core.output.certificate import Certificate
 from aia_core.output.pair import black_frame
 from aia_core.output.save import save
-from aia_core.referees.dlib_resnet import DlibEncoder
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import fetch
 from aia_core.settings import DEFAULTS, Settings
+from aia_core.types.patch import Patch
+from aia_core.types.track import Track
 
 PAIRS = (
     ("man_singing_guitar", "man_brown_hair_stubble"),
@@ -75,7 +76,7 @@ class _Whole:
     models: tuple[assets.Asset, ...] = ()
 
     def synthesize(self, track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> Iterator[Patch]:
-        return catalogue.synthesizer("warp").synthesize(track, anchors, frames)
+        return registry.synthesizer("warp").synthesize(track, anchors, frames)
 
 
 def literal(footage: Footage) -> None:
@@ -86,9 +87,9 @@ def literal(footage: Footage) -> None:
     process, ours = minted(clip, face, "--tau", tau)
 
     began, settings = time.perf_counter(), Settings(tau=tau, regenerate="full")
-    tracked = steps.track(gate.load_clip(clip, CONSENT), catalogue.tracker("dlib", "cpu"))
+    tracked = steps.track(gate.load_clip(clip, CONSENT), registry.tracker("dlib", "cpu"))
     tracked = replace(tracked, track=replace(tracked.track, encoder=_ThroughDlib()))
-    engines = pipeline.Engines(catalogue.swapper("mesh"), _Whole())
+    engines = pipeline.Engines(registry.swapper("mesh"), _Whole())
     with tempfile.TemporaryDirectory() as folder:
         theirs = save(
             pipeline.make(tracked, gate.load_identity([face], CONSENT), settings, engines=engines), Path(folder)

@@ -9,14 +9,14 @@ import numpy as np
 from common import CONSENT, Footage, row, run
 from PIL import Image
 
-from aia_core import catalogue, gate, pipeline, steps
-from aia_core.arrays import Bytes, Floats
+from aia_core import gate, pipeline, registry, steps
 from aia_core.media.clip import open_clip
-from aia_core.mint import Mint
+from aia_core.ops.arrays import Bytes, Floats
 from aia_core.output.pair import write_pair
 from aia_core.output.save import save
-from aia_core.progress import silent
+from aia_core.runtime.progress import silent
 from aia_core.settings import Settings
+from aia_core.types.mint import Mint
 
 PAIRS = (
     ("woman_smiling_backlit", "woman_red_long_hair"),
@@ -61,7 +61,7 @@ def grain(footage: Footage) -> None:
                 with tempfile.TemporaryDirectory() as scratch:
                     for number, plate in enumerate(plates):
                         Image.fromarray(plate).save(Path(scratch, f"{number}.png"), compress_level=0)
-                    tracked = steps.track(gate.load_clip(Path(scratch), CONSENT), catalogue.tracker("dlib", "cpu"))
+                    tracked = steps.track(gate.load_clip(Path(scratch), CONSENT), registry.tracker("dlib", "cpu"))
                     mint = pipeline.make(tracked, identity, Settings(budget=2))
                     save(mint, Path(scratch, "mint"))
                     write_pair(replace(mint, patches={}), Path(scratch), "mp4", silent)
@@ -76,8 +76,8 @@ def grain(footage: Footage) -> None:
 
 def smoothed(footage: Footage, clip: str, face: str) -> Mint:
     """A swap with a beauty filter on it."""
-    mint = steps.anchor(footage.tracked(clip, 40), footage.identity(face), catalogue.swapper("mesh"))
-    mint = steps.synthesize(mint, catalogue.synthesizer("warp"))
+    mint = steps.anchor(footage.tracked(clip, 40), footage.identity(face), registry.swapper("mesh"))
+    mint = steps.synthesize(mint, registry.synthesizer("warp"))
     patches = {}
     for frame, patch in mint.patches.items():
         skin = patch.masks.read()[2][..., None] / 255

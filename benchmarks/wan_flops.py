@@ -20,16 +20,16 @@ import torch
 from diffusers import WanVACETransformer3DModel
 from torch.utils.flop_counter import FlopCounterMode
 
-from aia_core import catalogue, gate, steps
-from aia_core.assets import Asset
-from aia_core.faces.patch import Patch
-from aia_core.faces.track import Track
-from aia_core.mint import Mint, Policy, frames_of
-from aia_core.progress import silent
+from aia_core import gate, registry, steps
 from aia_core.provenance.consent import Statement
+from aia_core.runtime.assets import Asset
+from aia_core.runtime.progress import silent
 from aia_core.settings import DEFAULTS
-from aia_core.synth.wan.passes import STRIDE, padded, passes
-from aia_core.synth.warp import WarpSynthesizer
+from aia_core.synthesizers.wan.passes import STRIDE, padded, passes
+from aia_core.synthesizers.warp import WarpSynthesizer
+from aia_core.types.mint import Mint, Policy, frames_of
+from aia_core.types.patch import Patch
+from aia_core.types.track import Track
 
 FRAMES = 81
 PLACEMENTS = ("adaptive", "batch", "planned")
@@ -118,13 +118,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--footage", type=Path, required=True, metavar="DIR")
     footage, consent = parser.parse_args().footage, Statement("synthetic")
-    stock, tracker = teraflops(FRAMES // STRIDE + 1, 832, 480), catalogue.tracker(DEFAULTS.encoder, "cpu")
+    stock, tracker = teraflops(FRAMES // STRIDE + 1, 832, 480), registry.tracker(DEFAULTS.encoder, "cpu")
     print(f"One stock pass: {stock:.0f} TFLOPs a forward pass. Below, shares of it for each {FRAMES} minted frames.\n")
     print(f"| Clip | Frames | τ | Anchors spent | {' | '.join(PLACEMENTS)} |\n|{'---|' * 7}")
     whole: list[list[Run]] = []
     for clip, face in zip(sorted(footage.glob("clips/*")), itertools.cycle(sorted(footage.glob("faces/*")))):
         tracked = steps.track(gate.load_clip(clip, consent, frames=FRAMES), tracker)
-        anchored = steps.anchor(tracked, gate.load_identity([face], consent), catalogue.swapper(DEFAULTS.swapper))
+        anchored = steps.anchor(tracked, gate.load_identity([face], consent), registry.swapper(DEFAULTS.swapper))
         tau, adaptive = demanding(anchored)
         runs = [adaptive, *(run(anchored, placement, tau) for placement in PLACEMENTS[1:])]
         spent = ", ".join(str(each.spent) for each in runs)

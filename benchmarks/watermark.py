@@ -16,22 +16,23 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from aia_core import assets, catalogue, gate, pipeline, steps
-from aia_core.arrays import Bytes
-from aia_core.faces.mesh import face_size
-from aia_core.faces.portrait import faces_in
-from aia_core.fetch import fetch
+from aia_core import gate, pipeline, registry, steps
+from aia_core.geometry.mesh import face_size
 from aia_core.media.clip import open_clip
 from aia_core.media.photo import read_photo
-from aia_core.mint import Mint
+from aia_core.ops.arrays import Bytes
 from aia_core.output import preview
 from aia_core.output.save import save
-from aia_core.progress import silent
 from aia_core.provenance import detection, screen
 from aia_core.provenance.consent import Statement
 from aia_core.provenance.detection import Finding
 from aia_core.provenance.watermark import marked
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import fetch
+from aia_core.runtime.progress import silent
 from aia_core.settings import DEFAULTS
+from aia_core.tracking.portrait import faces_in
+from aia_core.types.mint import Mint
 
 FRAMES = 48
 STILLS_EVERY = 4
@@ -51,7 +52,7 @@ def after_h264(video: Path, scale: float) -> Finding:
     copy, size = video.parents[1] / f"{scale}.mp4", f"scale=trunc(iw*{scale}/2)*2:-2"
     options = ["-map_metadata", "-1", "-vf", size, "-c:v", "libx264", "-crf", "23", "-pix_fmt", "yuv420p"]
     subprocess.run(["ffmpeg", "-v", "error", "-i", video, *options, copy], check=True)
-    return detection.in_clip(open_clip(copy), catalogue.encoder(DEFAULTS.encoder, "cpu"))
+    return detection.in_clip(open_clip(copy), registry.encoder(DEFAULTS.encoder, "cpu"))
 
 
 def after_jpeg(rgb: Bytes) -> Finding:
@@ -83,7 +84,7 @@ def largest_move(plain: Mint, with_mark: Mint, channel: str) -> float:
 def measure(clip: Path, face: Path, scratch: Path) -> None:
     consent, began = Statement("synthetic"), time.process_time()
     footage, identity = gate.load_clip(clip, consent, frames=FRAMES), gate.load_identity([face], consent)
-    mint = pipeline.make(steps.track(footage, catalogue.tracker(DEFAULTS.encoder, "cpu")), identity)
+    mint = pipeline.make(steps.track(footage, registry.tracker(DEFAULTS.encoder, "cpu")), identity)
     save(mint, scratch / "mint")
     minted = time.process_time()
     # Copies, because the mark of a patch that has been saved is remembered.
@@ -104,7 +105,7 @@ def measure(clip: Path, face: Path, scratch: Path) -> None:
 
 
 def unmarked(clips: list[Path], faces: list[Path]) -> None:
-    encoder, photos = catalogue.encoder(DEFAULTS.encoder, "cpu"), [read_photo(face) for face in faces]
+    encoder, photos = registry.encoder(DEFAULTS.encoder, "cpu"), [read_photo(face) for face in faces]
     findings = [*(detection.in_clip(open_clip(clip), encoder) for clip in clips), *map(detection.in_picture, photos)]
     highest = max(finding.score for finding in findings)
     print(f"\nUnmarked: found in {sum(f.found for f in findings)} of {len(findings)}; highest score {highest:.1f}")

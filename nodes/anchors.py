@@ -9,9 +9,9 @@ from . import host, views, wires
 from .schema import Node, mint_input, mint_output, pair_inputs, schema, setting
 
 if TYPE_CHECKING:
-    from aia_core.identity import Identity
-    from aia_core.mint import Mint
     from aia_core.steps import Tracked
+    from aia_core.types.identity import Identity
+    from aia_core.types.mint import Mint
 
 
 class IFSAnchor(Node):
@@ -26,9 +26,9 @@ class IFSAnchor(Node):
 
     @classmethod
     def execute(cls, track: "Tracked", identity: "Identity", swapper: str, window: int, seed: int) -> io.NodeOutput:
-        from aia_core import catalogue, steps
+        from aia_core import registry, steps
 
-        engine = catalogue.swapper(swapper, track.track.device)
+        engine = registry.swapper(swapper, track.track.device)
         return views.showing(steps.anchor(track, identity, engine, window, seed, host.progress()))
 
 

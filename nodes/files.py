@@ -6,8 +6,8 @@ from pathlib import Path
 
 import folder_paths
 
-from aia_core import assets, fetch
 from aia_core.errors import InputError
+from aia_core.runtime import assets, fetch
 
 SAMPLE_CLIP, SAMPLE_FACE = "(sample clip)", "(sample portrait)"
 _SAMPLES = {SAMPLE_CLIP: assets.SAMPLE_CLIP, SAMPLE_FACE: assets.SAMPLE_FACE}

@@ -16,9 +16,9 @@ from . import files, host, views, wires
 from .schema import Node, mint_input, mint_output, pair_inputs, schema, setting
 
 if TYPE_CHECKING:
-    from aia_core.identity import Identity
-    from aia_core.mint import Mint
     from aia_core.steps import Tracked
+    from aia_core.types.identity import Identity
+    from aia_core.types.mint import Mint
 
 _BYTES_A_PIXEL = 16  # Three colours and a mask, as float32.
 

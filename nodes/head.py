@@ -10,14 +10,14 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from aia_core.errors import AIAError
-from aia_core.fetch import sha256_of
+from aia_core.runtime.fetch import sha256_of
 from aia_core.settings import HELP_HEAD, HELP_LABEL, HELP_POSE, HeadSettings
 
 from . import consent, files, host, wires
 from .schema import IdentityWire, Node, schema, setting
 
 if TYPE_CHECKING:
-    from aia_core.identity import Identity
+    from aia_core.types.identity import Identity
 
 _MODES = ["draft", "refine"]
 _SAVE_AS = "Saves a signed PNG inside ComfyUI's output folder, with a number added. Leave it empty to save nothing."

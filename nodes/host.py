@@ -7,7 +7,7 @@ from comfy.utils import ProgressBar
 from comfy_execution.utils import get_executing_context
 from server import PromptServer
 
-from aia_core.progress import Progress
+from aia_core.runtime.progress import Progress
 
 
 def progress() -> Progress:
@@ -27,9 +27,9 @@ def device() -> str:
 
 def share_memory() -> None:
     """Have ComfyUI unload its own models, if need be, whenever a studio model is about to load."""
-    from aia_core.studio import runtime
+    from aia_core.runtime import sessions
 
-    runtime.make_room_with(model_management.free_memory)
+    sessions.make_room_with(model_management.free_memory)
 
 
 def tell_editor(event: str, **detail: Any) -> None:

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 from comfy_api.latest import io
 from torch import Tensor
 
-from aia_core.fetch import digest, sha256_of
 from aia_core.media import CLIP_SUFFIXES, PHOTO_SUFFIXES
+from aia_core.runtime.fetch import digest, sha256_of
 
 from . import consent, files, host, views, wires
 from .schema import ClipWire, IdentityWire, Node, schema
 
 if TYPE_CHECKING:
     from aia_core.gate import Footage
-    from aia_core.identity import Identity
+    from aia_core.types.identity import Identity
 
 _MOST_FRAMES = 10**6
 

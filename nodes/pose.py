@@ -70,14 +70,14 @@ class PoseExtract(Node):
         cut_from_matte: Tensor | None = None,
         **masks: bool,
     ) -> io.NodeOutput:
-        from aia_core import catalogue, steps
+        from aia_core import registry, steps
         from aia_core.edits import lineup
         from aia_core.output.views import describe_lineup
 
         progress, device = host.progress(), host.device() if device == "auto" else device
         host.share_memory()
-        tracker = catalogue.tracker(encoder, device, finder, [name for name in _MASKS if masks[name]])
-        people = lineup.people_in(clip.clip, catalogue.encoder(encoder, device), progress)
+        tracker = registry.tracker(encoder, device, finder, [name for name in _MASKS if masks[name]])
+        people = lineup.people_in(clip.clip, registry.encoder(encoder, device), progress)
         with files.scratch() as folder:
             wanted = lineup.photo_of(people, person, Path(folder)) if person else subject
             tracked = steps.track(clip, tracker, wanted, progress)

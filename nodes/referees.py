@@ -10,7 +10,7 @@ from . import host, views
 from .schema import Node, setting, step, tau_input
 
 if TYPE_CHECKING:
-    from aia_core.mint import Mint
+    from aia_core.types.mint import Mint
 
 _NONE = "none"
 
@@ -30,9 +30,9 @@ class IdentityScore(Node):
 
     @classmethod
     def execute(cls, mint: "Mint", tau: float, further: str, held_out: str) -> io.NodeOutput:
-        from aia_core import catalogue, steps
+        from aia_core import registry, steps
 
-        second, witness = (None if n == _NONE else catalogue.encoder(n, mint.track.device) for n in (further, held_out))
+        second, witness = (None if n == _NONE else registry.encoder(n, mint.track.device) for n in (further, held_out))
         judges = [second] if second else []
         return views.showing(steps.score_identity(mint, tau or None, host.progress(), further=judges, held_out=witness))
 
@@ -68,7 +68,7 @@ class AIALoop(Node):
     @classmethod
     def execute(cls, mint: "Mint", pins: str, vetoes: str, **others: Any) -> io.NodeOutput:
         from aia_core import steps
-        from aia_core.mint import Policy
+        from aia_core.types.mint import Policy
 
         policy, watch = Policy(pins=frame_numbers(pins), vetoes=frame_numbers(vetoes), **others), views.live()
         watch(mint)

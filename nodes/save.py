@@ -11,7 +11,7 @@ from . import files, host
 from .schema import Node, mint_input, schema, setting
 
 if TYPE_CHECKING:
-    from aia_core.mint import Mint
+    from aia_core.types.mint import Mint
 
 
 class SaveMint(Node):

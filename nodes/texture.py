@@ -8,7 +8,7 @@ from . import host, views
 from .schema import Node, setting, step
 
 if TYPE_CHECKING:
-    from aia_core.mint import Mint
+    from aia_core.types.mint import Mint
 
 
 class BandSplitTransfer(Node):

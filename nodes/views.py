@@ -13,8 +13,8 @@ from comfy_api.latest import io
 from . import host
 
 if TYPE_CHECKING:
-    from aia_core.mint import Mint
     from aia_core.output.views import Viewable
+    from aia_core.types.mint import Mint
 
 shown: "weakref.WeakValueDictionary[str, Viewable]" = weakref.WeakValueDictionary()
 """By token. A value lasts as long as ComfyUI's cache holds it."""

@@ -13,7 +13,7 @@ from . import files, host, views
 from .schema import Node, setting, step, tau_input
 
 if TYPE_CHECKING:
-    from aia_core.mint import Mint
+    from aia_core.types.mint import Mint
 
 _NONE = "none"
 _VACE = ("model", "vae", "positive", "negative")
@@ -76,9 +76,9 @@ class WanAnchoredSynth(Node):
         pose_strength: float = Settings.pose_strength,
         **sampling: Any,
     ) -> io.NodeOutput:
-        from aia_core import catalogue, steps
-        from aia_core.mint import Policy
-        from aia_core.synth.wan.synthesizer import WanSynthesizer
+        from aia_core import registry, steps
+        from aia_core.synthesizers.wan.synthesizer import WanSynthesizer
+        from aia_core.types.mint import Policy
 
         from .wan_sampler import HostSampler
 
@@ -92,13 +92,13 @@ class WanAnchoredSynth(Node):
                 seed=seed,
                 device=device,
             )
-            wan = catalogue.synthesizer("ivs", mint.identity, chosen)
+            wan = registry.synthesizer("ivs", mint.identity, chosen)
             model_management.unload_all_models()  # It runs in diffusers, where the host cannot make room for it.
         elif missing := [name for name in _VACE if sampling.get(name) is None]:
             raise InputError(f"{missing[0]} is not connected; connect Wan VACE, or choose an IVS checkpoint")
         else:
             sampler = HostSampler(**sampling)
-            wan = WanSynthesizer(sampler, mint.identity, catalogue.body(device), framing, crop, longest_pass, seed)
+            wan = WanSynthesizer(sampler, mint.identity, registry.body(device), framing, crop, longest_pass, seed)
         if plan:
             mint = steps.plan(mint, Policy(budget, guard, "planned"), tau or None, progress)
         return views.showing(steps.synthesize(mint, wan, progress))

@@ -10,11 +10,11 @@ import latent_preview
 from comfy import model_management
 from comfy_extras.nodes_wan import WanVaceToVideo
 
-from aia_core.arrays import Bytes
-from aia_core.assets import Asset
 from aia_core.errors import InputError
-from aia_core.pixels.convert import to_bytes
-from aia_core.synth.wan.control import Control, checkpoint
+from aia_core.ops.arrays import Bytes
+from aia_core.ops.convert import to_bytes
+from aia_core.runtime.assets import Asset
+from aia_core.synthesizers.wan.control import Control, checkpoint
 
 from .wires import tensor
 

@@ -8,7 +8,7 @@ from . import host, views
 from .schema import Node, step
 
 if TYPE_CHECKING:
-    from aia_core.mint import Mint
+    from aia_core.types.mint import Mint
 
 
 class WarpAnchoredSynth(Node):
@@ -18,6 +18,6 @@ class WarpAnchoredSynth(Node):
 
     @classmethod
     def execute(cls, mint: "Mint") -> io.NodeOutput:
-        from aia_core import catalogue, steps
+        from aia_core import registry, steps
 
-        return views.showing(steps.synthesize(mint, catalogue.synthesizer("warp"), host.progress()))
+        return views.showing(steps.synthesize(mint, registry.synthesizer("warp"), host.progress()))

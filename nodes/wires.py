@@ -12,9 +12,9 @@ import torch
 from comfy_api.latest import InputImpl
 from torch import Tensor
 
-from aia_core.arrays import Bytes
 from aia_core.errors import InputError
-from aia_core.progress import Progress, counted
+from aia_core.ops.arrays import Bytes
+from aia_core.runtime.progress import Progress, counted
 
 from . import files
 
@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 def pictures(images: Tensor) -> Iterator[Bytes]:
     """An IMAGE, (B, H, W, 3 or 4) in 0..1, as (H, W, 3) RGB."""
-    from aia_core.pixels.convert import to_bytes
+    from aia_core.ops.convert import to_bytes
 
     if images.ndim != 4 or images.shape[3] < 3 or not images.numel():
         raise InputError(f"an IMAGE of shape {tuple(images.shape)} holds no colour pictures")
@@ -38,7 +38,7 @@ def picture(images: Tensor, name: str) -> Bytes:
 
 def masks(batch: Tensor) -> Iterator[Bytes]:
     """A MASK, (B, H, W) or (H, W) in 0..1, as (H, W) arrays."""
-    from aia_core.pixels.convert import to_bytes
+    from aia_core.ops.convert import to_bytes
 
     return (to_bytes(mask.float().nan_to_num()) for mask in batch.reshape(-1, *batch.shape[-2:]))
 

@@ -3,9 +3,10 @@ import os
 import pytest
 from hypothesis import settings
 
-from aia_core import assets, catalogue, gate, pipeline, steps
-from aia_core.fetch import fetch
+from aia_core import gate, pipeline, registry, steps
 from aia_core.provenance.consent import Statement
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import fetch
 
 os.environ.setdefault("AIA_SOURCES", "index")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -42,7 +43,7 @@ def identity(sample_face, consent):
 @pytest.fixture(scope="session")
 def tracked(sample_clip, consent):
     """The first 16 frames of the sample."""
-    return steps.track(gate.load_clip(sample_clip, consent, frames=16), catalogue.tracker("dlib", "cpu"))
+    return steps.track(gate.load_clip(sample_clip, consent, frames=16), registry.tracker("dlib", "cpu"))
 
 
 @pytest.fixture(scope="session")

@@ -7,11 +7,13 @@ import av
 import cv2
 import numpy as np
 
-from aia_core import assets, catalogue, gate, steps
-from aia_core.fetch import fetch
+from aia_core import gate, registry, steps
 from aia_core.media.clip import open_clip
 from aia_core.media.photo import read_photo
 from aia_core.provenance.consent import Statement
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import fetch
+from aia_core.types.patch import interleaved
 
 
 @functools.cache
@@ -70,4 +72,15 @@ def write_video(path, frames, *, rate=16, times=None, pixels="rgb24", tags=None,
 
 def tracked_frames(folder, frames, subject="largest"):
     footage = gate.load_clip(write_video(folder / "clip.mp4", frames), Statement("synthetic"))
-    return steps.track(footage, catalogue.tracker("dlib", "cpu"), subject)
+    return steps.track(footage, registry.tracker("dlib", "cpu"), subject)
+
+
+def plate(track, frame):
+    return interleaved(track.sightings[frame].plate.read())
+
+
+def changed_pixels(track, patch):
+    """(H, W) over the whole frame."""
+    changed, (in_frame, in_box) = np.zeros(track.size[::-1], bool), patch.box.shared(*track.size)
+    changed[in_frame] = (patch.rgb != plate(track, patch.frame)).any(2)[in_box]
+    return changed

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tests.comfy.host import PACK, running, workflow
+from tests.nodes.host import PACK, running, workflow
 
 Job = Callable[[Path, dict[str, str]], Path]
 """Mints the samples somewhere in an empty folder, with these environment variables, and returns the mint folder."""
@@ -54,7 +54,7 @@ def git(python: Path, scratch: Path) -> Job:
 
 def clone(python: Path, scratch: Path) -> Job:
     """As a ComfyUI user has it: the host's libraries first, and the pack itself never installed."""
-    for requirements in (PACK / "tests" / "comfy", cloned(scratch / "source")):
+    for requirements in (PACK / "tests" / "nodes", cloned(scratch / "source")):
         pip(python, "install", "--no-compile", "--requirement", requirements / "requirements.txt")
 
     def job(folder: Path, variables: dict[str, str]) -> Path:

@@ -13,8 +13,8 @@ from typing import Any
 
 from PIL import Image
 
-from tests.comfy.editor import Editor, editing
-from tests.comfy.host import PACK, running
+from tests.nodes.editor import Editor, editing
+from tests.nodes.host import PACK, running
 from tools.templates import TEMPLATES
 
 _FOLDER = PACK / "workflows"

@@ -5,7 +5,7 @@ A group is a row of columns, and a column is a stack of nodes. Every widget that
 
 from typing import Any
 
-from aia_core import assets
+from aia_core.runtime import assets
 from aia_core.settings import WAN_DEFAULTS
 
 Node = dict[str, Any]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from aia_core.progress import Progress
+from aia_core.runtime.progress import Progress
 
 AddParser = Callable[..., argparse.ArgumentParser]
 

@@ -2,8 +2,8 @@
 
 import argparse
 
-from aia_core.checkup import PROBLEM, findings
 from aia_core.cli.console import AddParser
+from aia_core.runtime.checkup import PROBLEM, findings
 
 
 def register(add: AddParser) -> None:

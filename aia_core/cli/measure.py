@@ -17,11 +17,11 @@ def register(add: AddParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from aia_core import catalogue
-    from aia_core.research.head_measures import measure
+    from aia_core import registry
+    from aia_core.training.head_measures import measure
 
-    device = catalogue.usable(options.device)
+    device = registry.usable(options.device)
     with bars() as progress:
-        scores = measure(options.folder, catalogue.encoder(options.encoder, device), device, progress)
+        scores = measure(options.folder, registry.encoder(options.encoder, device), device, progress)
     print(json.dumps(scores, indent=1))
     return 0

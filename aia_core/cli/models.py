@@ -2,9 +2,9 @@
 
 import argparse
 
-from aia_core import assets
 from aia_core.cli.console import AddParser
-from aia_core.fetch import fetch, locate
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import fetch, locate
 
 
 def register(add: AddParser) -> None:

@@ -68,7 +68,7 @@ def run_ivs(options: argparse.Namespace) -> int:
 
     from tqdm import tqdm
 
-    from aia_core.research.ivs import IvsRun
+    from aia_core.training.ivs import IvsRun
 
     with bars() as progress:
         run = IvsRun(options.output, design, settings, schedule, progress, tqdm.write)
@@ -81,7 +81,7 @@ def run_student(options: argparse.Namespace) -> int:
 
     from tqdm import tqdm
 
-    from aia_core.research.student import train_student
+    from aia_core.training.student import train_student
 
     with bars() as progress:
         print(
@@ -95,7 +95,7 @@ def run_ahs(options: argparse.Namespace) -> int:
 
     from tqdm import tqdm
 
-    from aia_core.research.ahs import train_ahs
+    from aia_core.training.ahs import train_ahs
 
     folders = {name: getattr(options, name) for name in ("held_out", "reenacted", "relit")}
     with bars() as progress:

@@ -5,15 +5,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from aia_core.arrays import Bytes, Floats
 from aia_core.errors import InputError
-from aia_core.faces.mesh import confirmed, fit, square_around
-from aia_core.faces.paste import pasted
-from aia_core.faces.patch import Layers, Patch, interleaved
-from aia_core.faces.stage import Stage, plates_of, stage
-from aia_core.faces.track import Sighting, Track
-from aia_core.pixels.convert import from_bytes
-from aia_core.pixels.filters import blur, ramp, resize
+from aia_core.geometry.mesh import square_around
+from aia_core.ops.arrays import Bytes, Floats
+from aia_core.ops.convert import from_bytes
+from aia_core.ops.filters import blur, ramp, resize
+from aia_core.render.composite import pasted
+from aia_core.render.context import Stage, plates_of, stage
+from aia_core.tracking.mesh import confirmed, fit
+from aia_core.types.patch import Layers, Patch, interleaved
+from aia_core.types.track import Sighting, Track
 
 _SAME_SHAPE = 0.02  # Models round a picture's sides to multiples of 8 or 16, which bends its shape by about this.
 _CHANGED = 6 / 255, 12 / 255  # Local mean differences: the first is still re-encoding, the second is an edit.

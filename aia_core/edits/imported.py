@@ -7,17 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from aia_core import steps
-from aia_core.assets import Asset
 from aia_core.edits.foreign import changes_from, fitted, reshaping_in
 from aia_core.errors import InputError
-from aia_core.faces.patch import Patch
-from aia_core.faces.track import Track
-from aia_core.identity import Identity
 from aia_core.media.clip import Clip
-from aia_core.mint import Mint
-from aia_core.progress import Progress, counted, silent
 from aia_core.provenance import screen
+from aia_core.runtime.assets import Asset
+from aia_core.runtime.progress import Progress, counted, silent
 from aia_core.settings import DEFAULTS
+from aia_core.types.identity import Identity
+from aia_core.types.mint import Mint
+from aia_core.types.patch import Patch
+from aia_core.types.track import Track
 
 
 @dataclass(frozen=True)

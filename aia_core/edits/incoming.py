@@ -10,10 +10,10 @@ import av
 import numpy as np
 from PIL import Image
 
-from aia_core.arrays import Bytes, Floats
 from aia_core.errors import InputError
-from aia_core.identity import Identity
 from aia_core.media.sources import VideoFile
+from aia_core.ops.arrays import Bytes, Floats
+from aia_core.types.identity import Identity
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from aia_core.arrays import Bytes, Floats
 from aia_core.edits.incoming import write_photo
 from aia_core.errors import InputError
-from aia_core.faces import subject
-from aia_core.faces.encoder import Encoder, chip
-from aia_core.faces.mesh import face_centre
-from aia_core.faces.portrait import faces_in, portrait_box
-from aia_core.faces.survey import Survey, Trail
+from aia_core.geometry.mesh import face_centre
 from aia_core.media.clip import Clip, rgb_of
-from aia_core.progress import Progress, counted
+from aia_core.ops.arrays import Bytes, Floats
+from aia_core.runtime.progress import Progress, counted
+from aia_core.tracking import subject
+from aia_core.tracking.multi_face import Survey, Trail
+from aia_core.tracking.portrait import faces_in, portrait_box
+from aia_core.types.encoder import Encoder, chip
 
 _SECONDS_APART = 1
 _MOST_LOOKS = 12

@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from aia_core.arrays import Bytes
-from aia_core.assets import Asset
 from aia_core.edits.foreign import face_from, fitted, reshaping_in
-from aia_core.engines import Swapper
 from aia_core.errors import InputError
-from aia_core.faces.patch import Patch
-from aia_core.faces.track import Sighting, Track
 from aia_core.gate import check_consent
-from aia_core.identity import Identity
-from aia_core.mint import Mint, frames_of
-from aia_core.progress import Progress, silent
+from aia_core.ops.arrays import Bytes
 from aia_core.provenance import screen
-from aia_core.synth.warp import WarpSynthesizer
+from aia_core.runtime.assets import Asset
+from aia_core.runtime.progress import Progress, silent
+from aia_core.synthesizers.warp import WarpSynthesizer
+from aia_core.types.engines import Swapper
+from aia_core.types.identity import Identity
+from aia_core.types.mint import Mint, frames_of
+from aia_core.types.patch import Patch
+from aia_core.types.track import Sighting, Track
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The paper's experiments E1, E2, E5 and E6 (section 5), on any engine."""
+"""The paper's seven experiments (section 5), on any engine."""

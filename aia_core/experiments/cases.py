@@ -10,16 +10,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from aia_core import catalogue, gate, pipeline, steps
-from aia_core.engines import Referee
+from aia_core import gate, pipeline, registry, steps
 from aia_core.errors import InputError
 from aia_core.experiments.reenact import RealFrames, TrueFaceReferee, true_faces
-from aia_core.faces.track import Track
-from aia_core.faces.view import plainest
-from aia_core.identity import Identity
-from aia_core.mint import Mint, Segment, frames_of
-from aia_core.progress import silent
+from aia_core.runtime.progress import silent
 from aia_core.settings import Settings
+from aia_core.tracking.view import plainest
+from aia_core.types.engines import Referee
+from aia_core.types.identity import Identity
+from aia_core.types.mint import Mint, Segment, frames_of
+from aia_core.types.track import Track
 
 ACROSS, SELF = MODES = ("across identities", "self-reenactment")
 SHORTEST = 9
@@ -100,8 +100,8 @@ def clock(device: str) -> Callable[[], float]:
 
 def cases_of(footage: gate.Footage, identities: Iterable[Identity], settings: Settings) -> list[Case]:
     """Both cases of one clip, which is tracked once. B is the first of `identities` who looks unlike its subject."""
-    tracker = catalogue.tracker(settings.encoder, settings.device, settings.finder, settings.masks)
-    now = clock(catalogue.usable(settings.device))
+    tracker = registry.tracker(settings.encoder, settings.device, settings.finder, settings.masks)
+    now = clock(registry.usable(settings.device))
     began = now()
     tracked = steps.track(footage, tracker)
     track, seconds = tracked.track, now() - began

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from aia_core.arrays import Bytes, Floats
-from aia_core.assets import Asset
-from aia_core.faces.encoder import Encoder
-from aia_core.faces.litert import Square
-from aia_core.pixels.convert import from_bytes
-from aia_core.studio.hub import snapshot
-from aia_core.studio.libraries import require
+from aia_core.geometry.rotated_box import Square
+from aia_core.ops.arrays import Bytes, Floats
+from aia_core.ops.convert import from_bytes
+from aia_core.runtime.assets import Asset
+from aia_core.runtime.hub import snapshot
+from aia_core.runtime.libraries import require
+from aia_core.types.encoder import Encoder
 
 MODEL = "facebook/dinov2-small"
 

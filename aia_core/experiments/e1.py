@@ -10,8 +10,8 @@ from aia_core.experiments.findings import Findings, curves, panels
 from aia_core.experiments.judge import Judge
 from aia_core.experiments.measures import OCCLUDED
 from aia_core.experiments.statistics import Interval, Row, by_clip, clips, interval, paired, verdict, where
-from aia_core.faces.view import POSES, covered, stratum, turn
 from aia_core.factory.card import markdown
+from aia_core.tracking.view import POSES, covered, stratum, turn
 
 _HYPOTHESIS = (
     "Identity error grows with the gap to the nearest anchor, and most steeply in profile and under occlusion."

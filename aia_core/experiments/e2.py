@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from aia_core import coverage, loop, placement
-from aia_core.arrays import Floats
-from aia_core.engines import Referee, Score
 from aia_core.experiments.cases import MODES, SELF, Case
 from aia_core.experiments.findings import Findings, curves, panels
 from aia_core.experiments.judge import Judge
 from aia_core.experiments.statistics import Interval, Row, by_clip, interval, paired, reduction, verdict, where
-from aia_core.faces.patch import Patch
-from aia_core.faces.track import Track
 from aia_core.factory.card import markdown
-from aia_core.mint import Mint, Policy, frames_of
-from aia_core.progress import silent
+from aia_core.loop import algorithm, coverage, placement
+from aia_core.loop.replay import installed
+from aia_core.ops.arrays import Floats
 from aia_core.referees.pulse import PulseReferee
-from aia_core.replay import installed
+from aia_core.runtime.progress import silent
+from aia_core.types.engines import Referee, Score
+from aia_core.types.mint import Mint, Policy, frames_of
+from aia_core.types.patch import Patch
+from aia_core.types.track import Track
 
 BUDGETS = (2, 3, 5, 8)
 
@@ -94,7 +94,7 @@ def _adaptive(case: Case) -> list[Mint]:
     }
     turns = [replace(stock, recipe=replace(stock.recipe, referees={"identity": referee}), scores={"identity": scores})]
     policy = Policy(BUDGETS[-1], case.settings.guard, regenerate=case.settings.regenerate)
-    loop.adaptive(turns[0], case.segment, policy, silent, turns.append)
+    algorithm.adaptive(turns[0], case.segment, policy, silent, turns.append)
     return turns
 
 

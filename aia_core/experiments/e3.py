@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from aia_core.experiments.findings import Findings, curves, panels
-from aia_core.experiments.marksheet import gains, labelled, marksheet
 from aia_core.experiments.measures import ALL, GENERIC, HARD, MEASURES
-from aia_core.experiments.school import School
+from aia_core.experiments.metrics import gains, labelled, marksheet
 from aia_core.experiments.statistics import Row, by_clip, interval, paired, verdict, where
+from aia_core.experiments.student_training import School
 
 MINTS = ("stock", "aia")
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 
 from aia_core.experiments.e3 import MINTS
 from aia_core.experiments.findings import Findings, curves, panels
-from aia_core.experiments.marksheet import gains, labelled, marksheet
 from aia_core.experiments.measures import ALL, MEASURES
-from aia_core.experiments.school import School
+from aia_core.experiments.metrics import gains, labelled, marksheet
 from aia_core.experiments.statistics import Row, by_clip, interval, paired, verdict, where
+from aia_core.experiments.student_training import School
 
 _HYPOTHESIS = "IRL does less for identity and for its variance on AIA's pairs than on the stock mint's."
 _STAGES = ("without", "with")

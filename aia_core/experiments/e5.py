@@ -7,17 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from aia_core import loop
 from aia_core.experiments.cases import MODES, Case, clock
 from aia_core.experiments.e2 import BUDGETS
 from aia_core.experiments.findings import Findings, panels
 from aia_core.experiments.judge import Judge
 from aia_core.experiments.statistics import Interval, Row, by_clip, interval, paired, reduction, verdict, where
 from aia_core.factory.card import markdown
-from aia_core.mint import Mint, Policy
+from aia_core.loop import algorithm
+from aia_core.loop.replay import failing_channel
 from aia_core.output.save import save
-from aia_core.progress import silent
-from aia_core.replay import failing_channel
+from aia_core.runtime.progress import silent
+from aia_core.types.mint import Mint, Policy
 
 _HYPOTHESIS = (
     "With local-span regeneration the loop reaches higher fidelity at a modest cost (under twice the stock mint's"
@@ -73,7 +73,7 @@ def _timed(case: Case, stock: Mint, policy: Policy) -> list[tuple[Mint, float]]:
     now = clock(case.track.device)
     turns: list[tuple[Mint, float]] = []
     began = now()
-    loop.run(stock, policy, silent, lambda mint: turns.append((mint, now() - began)))
+    algorithm.run(stock, policy, silent, lambda mint: turns.append((mint, now() - began)))
     return turns
 
 

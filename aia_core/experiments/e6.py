@@ -8,19 +8,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from aia_core import placement
-from aia_core.engines import Finisher
 from aia_core.experiments.cases import MODES, Case
 from aia_core.experiments.findings import Findings, curves, panels
 from aia_core.experiments.judge import Judge
 from aia_core.experiments.statistics import Row, by_clip, interval, paired, verdict, where
 from aia_core.experiments.study import Study
 from aia_core.factory.card import markdown
-from aia_core.mint import frames_of
-from aia_core.progress import silent
+from aia_core.loop import placement
 from aia_core.referees.spectral import SpectralReferee
+from aia_core.runtime.progress import silent
 from aia_core.texture.bands import BandSplit
 from aia_core.texture.grain import ReGrain
+from aia_core.types.engines import Finisher
+from aia_core.types.mint import frames_of
 
 _HYPOTHESIS = (
     "Restoration moves the ratio of fine detail, minted to real, toward 1, with s unchanged (within a tenth of the"

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from aia_core.experiments.findings import Findings, curves, panels
-from aia_core.experiments.marksheet import labelled
 from aia_core.experiments.measures import ALL
-from aia_core.experiments.school import School
+from aia_core.experiments.metrics import labelled
 from aia_core.experiments.statistics import Row, by_clip, clips, interval, verdict, where
+from aia_core.experiments.student_training import School
 from aia_core.factory.card import markdown
 
 _HYPOTHESIS = (

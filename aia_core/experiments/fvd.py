@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from aia_core.arrays import Bytes, Floats
-from aia_core.assets import Asset
 from aia_core.errors import MissingAssetError
-from aia_core.fetch import locate
+from aia_core.ops.arrays import Bytes, Floats
+from aia_core.runtime.assets import Asset
+from aia_core.runtime.fetch import locate
 
 I3D = Asset("i3d_torchscript.pt", "FVD in experiments e3 and e4", "as published with the file", "")
 """StyleGAN-V's export. TorchScript is code and this file has no published hash, so it is never downloaded."""

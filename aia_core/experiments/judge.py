@@ -6,13 +6,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from aia_core.arrays import Floats
 from aia_core.experiments.cases import ACROSS, SELF, Case
 from aia_core.experiments.reenact import true_error
-from aia_core.faces.encoder import Encoder, chip
-from aia_core.faces.patch import Patch, interleaved
-from aia_core.mint import Mint
-from aia_core.spill import Spilled
+from aia_core.ops.arrays import Floats
+from aia_core.runtime.spill import Spilled
+from aia_core.types.encoder import Encoder, chip
+from aia_core.types.mint import Mint
+from aia_core.types.patch import Patch, interleaved
 
 _BATCH = 16
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from aia_core.errors import InputError
 from aia_core.provenance.consent import Statement
-from aia_core.research.shots import media_in
+from aia_core.training.shots import media_in
 
 _EVERY, _ENOUGH = 3, 200
 

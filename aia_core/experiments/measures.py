@@ -6,18 +6,19 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from aia_core.arrays import Bytes, Floats
 from aia_core.experiments import fvd
 from aia_core.experiments.judge import Judge
 from aia_core.experiments.statistics import Row
-from aia_core.faces import landmarks
-from aia_core.faces.mesh import fit, square_around
-from aia_core.faces.patch import interleaved
-from aia_core.faces.pose import pose_of
-from aia_core.faces.track import Sighting
-from aia_core.faces.view import covered, stratum, turn
-from aia_core.mint import Mint
+from aia_core.geometry import landmarks
+from aia_core.geometry.mesh import square_around
+from aia_core.geometry.pose import pose_of
+from aia_core.ops.arrays import Bytes, Floats
 from aia_core.referees.pulse import roughness
+from aia_core.tracking.mesh import fit
+from aia_core.tracking.view import covered, stratum, turn
+from aia_core.types.mint import Mint
+from aia_core.types.patch import interleaved
+from aia_core.types.track import Sighting
 
 MEASURES = {
     "identity": ("Identity", ".3f"),

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aia_core.arrays import Floats
-from aia_core.assets import Asset
-from aia_core.engines import Score
-from aia_core.faces.encoder import chip
-from aia_core.faces.paste import pasted
-from aia_core.faces.patch import Patch, interleaved
-from aia_core.faces.stage import stage
-from aia_core.faces.track import Track
-from aia_core.identity import Identity
+from aia_core.ops.arrays import Floats
+from aia_core.render.composite import pasted
+from aia_core.render.context import stage
+from aia_core.runtime.assets import Asset
+from aia_core.types.encoder import chip
+from aia_core.types.engines import Score
+from aia_core.types.identity import Identity
+from aia_core.types.patch import Patch, interleaved
+from aia_core.types.track import Track
 
 
 @dataclass(frozen=True)

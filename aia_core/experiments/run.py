@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from aia_core import catalogue, gate
+from aia_core import gate, registry
 from aia_core.errors import InputError
 from aia_core.experiments import e1, e2, e3, e4, e5, e6, e7
 from aia_core.experiments.cases import ACROSS, Case, cases_of
@@ -12,17 +12,17 @@ from aia_core.experiments.dino import Dino
 from aia_core.experiments.findings import Findings
 from aia_core.experiments.judge import Judge, units
 from aia_core.experiments.material import Material
-from aia_core.experiments.school import School
 from aia_core.experiments.statistics import Row, clips
+from aia_core.experiments.student_training import School
 from aia_core.experiments.study import Study
-from aia_core.faces.encoder import Encoder
 from aia_core.factory.cells import printable
 from aia_core.factory.store import Say, write_csv
 from aia_core.factory.worker import one_thread
 from aia_core.output.folder import publish, staging
-from aia_core.progress import Progress, counted, silent
+from aia_core.runtime.progress import Progress, counted, silent
 from aia_core.settings import DEFAULTS, Course, Settings
-from aia_core.synth.ivs.backbone import find_backbone
+from aia_core.synthesizers.ivs.backbone import find_backbone
+from aia_core.types.encoder import Encoder
 
 _ON_MINTS = {"e1": e1, "e2": e2, "e5": e5, "e6": e6}
 _ON_STUDENTS = {"e3": e3, "e4": e4, "e7": e7}
@@ -121,8 +121,8 @@ def write(name: str, rows: list[Row], folder: Path, judge: Encoder, method: str,
 
 def _judge(settings: Settings) -> Encoder:
     if settings.held_out:
-        return catalogue.encoder(settings.held_out, settings.device)
-    return Dino(catalogue.encoder(settings.encoder, settings.device), catalogue.usable(settings.device))
+        return registry.encoder(settings.held_out, settings.device)
+    return Dino(registry.encoder(settings.encoder, settings.device), registry.usable(settings.device))
 
 
 def _cases(

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from aia_core.arrays import Bytes
 from aia_core.experiments.cases import Case
 from aia_core.factory.store import write_json
-from aia_core.mint import Mint
+from aia_core.ops.arrays import Bytes
 from aia_core.output import preview
+from aia_core.types.mint import Mint
 
 FORMAT = 1
 KEY, PAGE = "study-key.json", "study"

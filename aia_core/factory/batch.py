@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields, replace
 from operator import attrgetter
 from pathlib import Path
 
-from aia_core import catalogue
+from aia_core import registry
 from aia_core.errors import InputError
 from aia_core.factory import cluster, index
 from aia_core.factory.cells import printable
@@ -20,9 +20,9 @@ from aia_core.factory.keys import Keys
 from aia_core.factory.manifest import read_manifest
 from aia_core.factory.store import Say, Store, write_csv
 from aia_core.factory.worker import work
-from aia_core.progress import Progress, silent
 from aia_core.provenance.credentials import check_key
 from aia_core.provenance.keys import signing_key
+from aia_core.runtime.progress import Progress, silent
 from aia_core.settings import DEFAULTS, Settings
 
 _SHOWN = 20  # Bad rows that are named on the terminal before a batch. The report has them all.
@@ -50,7 +50,7 @@ def run(
     store, on_ray = Store(folder.resolve()), _needs_ray(workers, address)
     check_key(signing_key())
     if address is None:
-        catalogue.usable(settings.device)
+        registry.usable(settings.device)
     if not store.exists():  # So that a manifest of no use leaves no folder behind.
         _check_any(manifest, store, settings)
     with store.locked(say):

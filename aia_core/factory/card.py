@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from aia_core.faces.view import POSES
 from aia_core.factory.splits import SPLITS, UNUSED
 from aia_core.factory.store import FORMAT, Store, replacing
+from aia_core.tracking.view import POSES
 
 _CARD = """\
 # Face-swapped video pairs

@@ -11,13 +11,13 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from aia_core.arrays import Bytes
 from aia_core.errors import InputError
 from aia_core.factory.index import SOURCES, read_index
 from aia_core.factory.splits import SPLITS
 from aia_core.factory.store import Store
 from aia_core.media.clip import open_clip
 from aia_core.media.photo import read_photo
+from aia_core.ops.arrays import Bytes
 
 DIRECTIONS = ("to_generated", "to_real")
 

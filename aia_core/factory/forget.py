@@ -8,16 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from aia_core import catalogue
-from aia_core.arrays import Floats
+from aia_core import registry
 from aia_core.errors import InputError
-from aia_core.faces.encoder import chip
-from aia_core.faces.portrait import Portrait, read_portrait
 from aia_core.factory import index
 from aia_core.factory.cells import printable
 from aia_core.factory.keys import key
 from aia_core.factory.store import Say, Store, read_json, remove
+from aia_core.ops.arrays import Floats
 from aia_core.output.seal import CERTIFICATE
+from aia_core.tracking.portrait import read_portrait
+from aia_core.types.encoder import chip
+from aia_core.types.portrait import Portrait
 
 # As shares of the room above an encoder's `same_person`. Strangers do pass that: dlib's is 0.93, and the two samples
 # score 0.94. Removal cannot be undone, so it asks for more, and a face that scores somewhat less is still listed.
@@ -85,7 +86,7 @@ def _find(portrait: Portrait, mints: Sequence[Path], threshold: float | None) ->
 
     @functools.cache
     def look(name: str) -> tuple[Floats, float, float]:
-        encoder = catalogue.encoder(name, "cpu")
+        encoder = registry.encoder(name, "cpu")
         sure, possible = (encoder.same_person + share * (1 - encoder.same_person) for share in (_SURE, _POSSIBLE))
         return encoder.embed([chip(encoder, portrait.rgb, portrait.mesh)])[0], threshold or sure, possible
 

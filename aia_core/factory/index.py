@@ -11,9 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from aia_core import catalogue
+from aia_core import registry
 from aia_core.errors import InputError
-from aia_core.faces.view import stratum
 from aia_core.factory.card import write_card
 from aia_core.factory.keys import person_keys
 from aia_core.factory.splits import people, splits
@@ -22,6 +21,7 @@ from aia_core.media.writer import saved_path
 from aia_core.output.audit import margins
 from aia_core.output.certificate import Certificate
 from aia_core.output.seal import CERTIFICATE
+from aia_core.tracking.view import stratum
 
 SOURCES = ("real_video", "real_image", "generated_image")
 
@@ -135,7 +135,7 @@ def _divided(table: pa.Table, encoder: str) -> pa.Table:
     if count:
         looks = [pc.list_flatten(table[f"embedding_{who}"]).to_numpy().reshape(count, -1) for who in "ab"]
         keys = table["keys_a"].to_pylist() + table["keys_b"].to_pylist()
-        numbers = people(keys, np.concatenate(looks), catalogue.encoder(encoder, "cpu").same_person)
+        numbers = people(keys, np.concatenate(looks), registry.encoder(encoder, "cpu").same_person)
     a, b = numbers[:count], numbers[count:]
     table = table.append_column("person_a", pa.array(a, pa.int32())).append_column("person_b", pa.array(b, pa.int32()))
     return table.append_column("split", pa.array(splits(list(zip(a, b, strict=True))), pa.string()))

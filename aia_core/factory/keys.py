@@ -12,9 +12,9 @@ from pathlib import Path
 from aia_core.errors import InputError
 from aia_core.factory.manifest import Row, Take, located
 from aia_core.factory.store import Store, read_json, write_json
-from aia_core.fetch import digest
 from aia_core.media.sources import source_at
-from aia_core.progress import silent
+from aia_core.runtime.fetch import digest
+from aia_core.runtime.progress import silent
 from aia_core.settings import TRAINED, Settings
 
 # Format 1 names a pair by these. A setting that a later release adds must not rename the pairs of an older batch.

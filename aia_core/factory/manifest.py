@@ -9,9 +9,9 @@ from typing import Any
 from aia_core.errors import InputError
 from aia_core.factory import cells
 from aia_core.factory.table import Line, read_table
-from aia_core.mint import Policy
 from aia_core.provenance.consent import Statement
 from aia_core.settings import CHOICES, Settings, frame_numbers
+from aia_core.types.mint import Policy
 
 _SETTINGS: dict[str, Callable[[str, str], Any]] = {
     **dict.fromkeys(("tau", "epsilon", "cutoff"), cells.real),

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from aia_core.arrays import Bytes
-from aia_core.faces.view import covered, plainest, turn
 from aia_core.factory.jobs import Job
 from aia_core.factory.store import replacing, write_json
-from aia_core.mint import Mint
+from aia_core.ops.arrays import Bytes
+from aia_core.tracking.view import covered, plainest, turn
+from aia_core.types.mint import Mint
 
 
 def write_record(job: Job, pair: str, mint: Mint) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from aia_core.arrays import Floats
+from aia_core.ops.arrays import Floats
 
 SPLITS = ("train", "validation", "test")
 UNUSED = "unused"

@@ -9,20 +9,20 @@ from dataclasses import replace
 import torch
 from threadpoolctl import threadpool_limits
 
-from aia_core import catalogue, gate, pipeline, steps
+from aia_core import gate, pipeline, registry, steps
 from aia_core.errors import AIAError, InputError, MissingAssetError
 from aia_core.factory.jobs import Job, Outcome, outcome_of
 from aia_core.factory.manifest import Row, located
 from aia_core.factory.record import write_record
 from aia_core.factory.store import read_json, write_json
-from aia_core.identity import Identity
 from aia_core.output.certificate import Certificate
 from aia_core.output.save import save
 from aia_core.output.seal import CERTIFICATE
 from aia_core.provenance.consent import Consent
 from aia_core.settings import Settings
+from aia_core.types.identity import Identity
 
-_tracker = functools.lru_cache(maxsize=1)(catalogue.tracker)
+_tracker = functools.lru_cache(maxsize=1)(registry.tracker)
 _loaded: dict[object, pipeline.Engines] = {}
 
 
@@ -100,7 +100,7 @@ def _engines(identity: Identity, settings: Settings) -> pipeline.Engines:
     key = settings.swapper, settings.further, settings.held_out, settings.device
     if key not in _loaded:
         _loaded[key] = pipeline.engines_for(identity, replace(settings, engine="warp"))
-    return replace(_loaded[key], synthesizer=catalogue.synthesizer(settings.engine, identity, settings))
+    return replace(_loaded[key], synthesizer=registry.synthesizer(settings.engine, identity, settings))
 
 
 def _once(make: Callable[[], steps.Tracked]) -> Callable[[], steps.Tracked]:

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from aia_core.head.crop import Sitter
 from aia_core.head.matting import distance_to, grown, joined_to, soft
 from aia_core.head.parts import NECK, Parts
-from aia_core.head.sitter import Sitter
-from aia_core.pixels.convert import from_bytes, to_bytes
-from aia_core.pixels.filters import fill, ramp, resize
+from aia_core.ops.convert import from_bytes, to_bytes
+from aia_core.ops.filters import fill, ramp, resize
 
 _WISPS = 0.1  # Face heights beyond the hair's outline, where loose strands and its glow still are.
 _PLAIN_CLOTH = 0.22  # For a picture in which hair hides all the clothing.

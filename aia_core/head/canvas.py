@@ -4,13 +4,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aia_core.faces.mesh import face_centre, face_size
+from aia_core.geometry.mesh import face_centre, face_size
 from aia_core.head.cutout import Cutout
 from aia_core.head.matting import grown
 from aia_core.head.parts import Parts
-from aia_core.pixels.convert import from_floats
-from aia_core.pixels.filters import resize
-from aia_core.pixels.raster import pixel_centres, sample
+from aia_core.ops.convert import from_floats
+from aia_core.ops.filters import resize
+from aia_core.ops.raster import pixel_centres, sample
 
 _GREY = 0.5
 _HEAD, _FACE = 2.4, 1.3  # The sides of the encoders' crops, in face heights.

@@ -8,17 +8,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aia_core.arrays import Floats
-from aia_core.faces import topology
-from aia_core.faces.mesh import face_size
-from aia_core.faces.pose import pose_of
+from aia_core.geometry import topology
+from aia_core.geometry.mesh import face_size
+from aia_core.geometry.pose import pose_of
+from aia_core.head.crop import Sitter, skull_centre
 from aia_core.head.geometry import drawn, turn_between
 from aia_core.head.matting import distance_to, soft, unmixed
 from aia_core.head.parts import Parts
-from aia_core.head.sitter import Sitter, skull_centre
-from aia_core.pixels.convert import from_floats
-from aia_core.pixels.filters import fill, ramp, resize
-from aia_core.pixels.raster import pixel_centres, sample
+from aia_core.ops.arrays import Floats
+from aia_core.ops.convert import from_floats
+from aia_core.ops.filters import fill, ramp, resize
+from aia_core.ops.raster import pixel_centres, sample
 
 _WORTH_MIRRORING = 15.0  # Degrees saved. A mirror also moves the parting, so it must be worth it.
 _MARGIN = 0.4  # Face heights of hair that may be made up beyond the picture's edge.

@@ -7,20 +7,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from aia_core.arrays import Floats
-from aia_core.faces import atlas, landmarks
-from aia_core.faces.box import bounds
-from aia_core.faces.light import BLACK
-from aia_core.faces.mesh import face_size
+from aia_core.geometry import landmarks
+from aia_core.geometry.box import bounds
+from aia_core.geometry.mesh import face_size
 from aia_core.head.backdrop import Backdrop
+from aia_core.head.crop import Sitter
 from aia_core.head.cutout import Cutout
 from aia_core.head.geometry import drawn, turn_between
 from aia_core.head.matting import distance_to, grown, joined_to, soft
-from aia_core.head.sitter import Sitter
-from aia_core.pixels.convert import from_floats
-from aia_core.pixels.filters import fill, ramp
-from aia_core.pixels.raster import lookup, pixel_centres, sample
-from aia_core.pixels.spectrum import masked_mean
+from aia_core.ops.arrays import Floats
+from aia_core.ops.convert import from_floats
+from aia_core.ops.filters import fill, ramp
+from aia_core.ops.raster import lookup, pixel_centres, sample
+from aia_core.ops.spectrum import masked_mean
+from aia_core.render import uv
+from aia_core.render.light import BLACK
 
 FURTHEST_TURN = 20.0
 """Degrees. Beyond this, a draft has to stretch a side of the head that the photo hardly shows."""
@@ -53,9 +54,9 @@ class Draft:
 def draft(head: Cutout, body: Sitter, behind: Backdrop, mesh: Floats) -> Draft:
     """Put `head` on `body`, with its face on `mesh`."""
     rgb, alpha, throat, then = head.moved(mesh, *body.shape).tensor_split([3, 4, 5], dim=1)
-    places = torch.cat([atlas.points(rgb.device)[0], from_floats(body.mesh[:, :2] - mesh[:, :2], rgb.device)], dim=1)
+    places = torch.cat([uv.points(rgb.device)[0], from_floats(body.mesh[:, :2] - mesh[:, :2], rgb.device)], dim=1)
     fields, inside = drawn(mesh, places, *body.shape)
-    skin = lookup(atlas.regions(rgb.device).skin, fields[:, :2]) * inside
+    skin = lookup(uv.regions(rgb.device).skin, fields[:, :2]) * inside
     old = sample(body.rgb, pixel_centres(*body.shape, rgb.device) + fields[:, 2:])  # A's face on the new mesh.
 
     rgb, tone = _relit(rgb, old, then, skin, body.size)

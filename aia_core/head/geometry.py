@@ -5,14 +5,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aia_core.arrays import Floats
-from aia_core.faces import atlas
-from aia_core.faces.pose import pose_of
-from aia_core.faces.shape import reshaping, shape_of
+from aia_core.geometry.pose import pose_of
+from aia_core.geometry.shape import reshaping, shape_of
+from aia_core.head.crop import Sitter
 from aia_core.head.parts import Parts
-from aia_core.head.sitter import Sitter
-from aia_core.pixels.convert import from_floats
-from aia_core.pixels.raster import interpolate, rasterize
+from aia_core.ops.arrays import Floats
+from aia_core.ops.convert import from_floats
+from aia_core.ops.raster import interpolate, rasterize
+from aia_core.render import uv
 
 _TORSO, _NECK = (0.08, 0.31, 0.76), (0.98, 0.86, 0.14)
 
@@ -29,9 +29,9 @@ def turn_between(first: Floats, second: Floats) -> float:
 
 def drawn(mesh: Floats, values: Tensor, height: int, width: int) -> tuple[Tensor, Tensor]:
     """Per-vertex `values` (468, C) over a mesh as (1, C, H, W), and (1, 1, H, W) where the mesh is."""
-    vertices, faces = from_floats(mesh, values.device)[None], atlas.triangles(values.device)
+    vertices, faces = from_floats(mesh, values.device)[None], uv.triangles(values.device)
     nearest = rasterize(vertices, faces, height, width)
-    return interpolate(nearest, vertices, faces, values[None]), atlas.covered(nearest)
+    return interpolate(nearest, vertices, faces, values[None]), uv.covered(nearest)
 
 
 def body_map(parts: Parts) -> Tensor:
@@ -42,7 +42,7 @@ def body_map(parts: Parts) -> Tensor:
 
 def normal_map(sitter: Sitter, mesh: Floats, body: Tensor) -> Tensor:
     """I_normal, (1, 3, H, W): the mesh over a body map. Red points right, green up, and blue at the camera."""
-    vertices, faces = from_floats(mesh, sitter.device), atlas.triangles(body.device)
+    vertices, faces = from_floats(mesh, sitter.device), uv.triangles(body.device)
     a, b, c = vertices[faces].unbind(1)
     normals = torch.zeros_like(vertices).index_add_(
         0, faces.flatten(), torch.linalg.cross(b - a, c - a).repeat_interleave(3, 0)

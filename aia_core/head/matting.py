@@ -5,9 +5,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from aia_core.pixels.convert import from_floats
-from aia_core.pixels.distance import distance_to_zero
-from aia_core.pixels.filters import fill, narrow_blur, ramp, resize
+from aia_core.ops.convert import from_floats
+from aia_core.ops.distance import distance_to_zero
+from aia_core.ops.filters import fill, narrow_blur, ramp, resize
 
 
 def distance_to(mask: Tensor, *, outside: bool = True, inside: bool = True) -> Tensor:

@@ -7,20 +7,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from aia_core.arrays import Bytes, Floats
-from aia_core.assets import PERSON
-from aia_core.faces.align import uncut
-from aia_core.faces.box import Box
-from aia_core.faces.landmarks import OVAL
-from aia_core.faces.litert import Square, brightened, model
-from aia_core.faces.mesh import face_centre
+from aia_core.geometry.align import uncut
+from aia_core.geometry.box import Box
+from aia_core.geometry.landmarks import OVAL
+from aia_core.geometry.mesh import face_centre
+from aia_core.geometry.rotated_box import Square
+from aia_core.head.crop import Sitter
 from aia_core.head.matting import alpha_of, distance_to, grown, joined_to, soft
-from aia_core.head.sitter import Sitter
-from aia_core.pixels.convert import from_floats, to_bytes
-from aia_core.pixels.filters import ramp, resize, weighted_blur
-from aia_core.pixels.spectrum import masked_mean
-from aia_core.studio.pixels import IMAGENET, blob
-from aia_core.studio.runtime import Net
+from aia_core.ops.arrays import Bytes, Floats
+from aia_core.ops.blob import IMAGENET, blob
+from aia_core.ops.convert import from_floats, to_bytes
+from aia_core.ops.filters import ramp, resize, weighted_blur
+from aia_core.ops.spectrum import masked_mean
+from aia_core.runtime.assets import PERSON
+from aia_core.runtime.litert import brightened, model
+from aia_core.runtime.sessions import Net
 
 NECK = 0.29
 """Half the width of a neck, in face heights."""

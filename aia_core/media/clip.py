@@ -9,10 +9,10 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from aia_core.arrays import Bytes
 from aia_core.errors import InputError
 from aia_core.media.sources import Facts, Source, source_at
-from aia_core.progress import Progress, silent
+from aia_core.ops.arrays import Bytes
+from aia_core.runtime.progress import Progress, silent
 
 MAX_FRAMES = 250_000
 

@@ -5,7 +5,7 @@ import functools
 import av
 import numpy as np
 
-from aia_core.arrays import Bytes, Floats
+from aia_core.ops.arrays import Bytes, Floats
 
 TRANSFERS = {16: "PQ", 18: "HLG"}
 """FFmpeg's codes for the two HDR transfer functions."""

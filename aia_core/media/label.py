@@ -7,8 +7,8 @@ import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from aia_core.arrays import Bytes
 from aia_core.media.overlay import Overlay, overlaid_rgb
+from aia_core.ops.arrays import Bytes
 
 TEXT = "AI-generated"
 

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 
-from aia_core.arrays import Bytes, Floats
 from aia_core.media.clip import rgb_of
+from aia_core.ops.arrays import Bytes, Floats
 
 BT709 = 1
 """FFmpeg's code for BT.709, as a matrix, as primaries and as a transfer function."""

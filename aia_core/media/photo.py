@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from aia_core.arrays import Bytes
 from aia_core.errors import InputError
+from aia_core.ops.arrays import Bytes
 
 MAX_PHOTO_PIXELS = 210_000_000
 """Above the 200 megapixels of the largest phone cameras."""

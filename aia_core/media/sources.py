@@ -15,13 +15,13 @@ import numpy as np
 from av.container import InputContainer
 from PIL import ImageSequence
 
-from aia_core.arrays import Bytes
 from aia_core.errors import InputError
-from aia_core.fetch import digest, sha256_of
 from aia_core.media import PHOTO_SUFFIXES, hdr
 from aia_core.media.decoding import decoded_from
 from aia_core.media.photo import opened_picture, read_photo, to_rgb
-from aia_core.progress import Progress, counted
+from aia_core.ops.arrays import Bytes
+from aia_core.runtime.fetch import digest, sha256_of
+from aia_core.runtime.progress import Progress, counted
 
 FOLDER_RATE = 24
 """Frames a second, for a folder of frames, which has no timing of its own."""

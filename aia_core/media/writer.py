@@ -13,11 +13,11 @@ from av.video.reformatter import ColorRange
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from aia_core.arrays import Bytes
 from aia_core.media.audio import Soundtrack
 from aia_core.media.clip import Clip
 from aia_core.media.overlay import Overlay, overlaid_rgb, overlaid_yuv
 from aia_core.media.sources import VideoFile, exact
+from aia_core.ops.arrays import Bytes
 
 NOTICE = "AI-generated: synthetic media with a swapped face, made with AIA."
 

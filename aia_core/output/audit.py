@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from aia_core import catalogue
-from aia_core.arrays import Floats
-from aia_core.faces.encoder import chip_at
-from aia_core.faces.litert import Square
+from aia_core import registry
+from aia_core.geometry.rotated_box import Square
 from aia_core.media.clip import Clip
 from aia_core.media.writer import saved_path
+from aia_core.ops.arrays import Floats
 from aia_core.output.certificate import Certificate
 from aia_core.output.verdict import frame_list
-from aia_core.progress import Progress, counted
+from aia_core.runtime.progress import Progress, counted
+from aia_core.types.encoder import chip_at
 
 TOLERANCE = 0.01
 """How far a score may be from the certificate's. Machines convert YUV to RGB differently, by a level or two."""
@@ -87,7 +87,7 @@ def _encoders(certificate: Certificate) -> dict[str, dict[str, Any]]:
 
 def _embedded(clip: Clip, block: dict[str, Any], progress: Progress) -> Floats:
     """(frames, D), and not a number where the subject is absent."""
-    encoder, crops = catalogue.encoder(block["encoder"], "cpu"), block["crops"]
+    encoder, crops = registry.encoder(block["encoder"], "cpu"), block["crops"]
     chips = (
         (frame, chip_at(encoder, rgb, Square(*crops[frame])))
         for frame, rgb in enumerate(counted(clip.frames(), "Scoring identity", clip.length, progress))

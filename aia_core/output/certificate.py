@@ -4,17 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, astuple
 from typing import Any
 
-from aia_core import __version__, assets
-from aia_core.engines import Engine, Score
-from aia_core.faces.encoder import Encoder
-from aia_core.faces.track import Track
+from aia_core import __version__
 from aia_core.media.writer import NOTICE
-from aia_core.mint import Mint
 from aia_core.output.verdict import verdict_of
 from aia_core.provenance import pattern
 from aia_core.referees.identity import IdentityReferee
 from aia_core.referees.pulse import PulseReferee
 from aia_core.referees.spectral import SpectralReferee
+from aia_core.runtime import assets
+from aia_core.types.encoder import Encoder
+from aia_core.types.engines import Engine, Score
+from aia_core.types.mint import Mint
+from aia_core.types.track import Track
 
 FORMAT = 1
 Certificate = dict[str, Any]

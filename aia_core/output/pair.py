@@ -10,17 +10,17 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange
 
-from aia_core.arrays import Bytes
-from aia_core.faces.patch import Patch, interleaved
-from aia_core.faces.track import Track
 from aia_core.media.clip import open_clip
 from aia_core.media.label import label_above
 from aia_core.media.overlay import BT709, Overlay
 from aia_core.media.writer import saved_path, writing
-from aia_core.mint import Mint
-from aia_core.pixels.workers import each_of, read_ahead
-from aia_core.progress import Progress, counted
+from aia_core.ops.arrays import Bytes
 from aia_core.provenance.watermark import marked_rgbs
+from aia_core.runtime.executor import each_of, read_ahead
+from aia_core.runtime.progress import Progress, counted
+from aia_core.types.mint import Mint
+from aia_core.types.patch import Patch, interleaved
+from aia_core.types.track import Track
 
 
 def write_pair(mint: Mint, folder: Path, format: str, progress: Progress, *, label: bool = False) -> None:

@@ -11,17 +11,17 @@ from pathlib import Path
 import numpy as np
 
 from aia_core import gate
-from aia_core.arrays import Bytes
 from aia_core.media.overlay import overlaid_rgb
-from aia_core.mint import Mint
+from aia_core.ops.arrays import Bytes
 from aia_core.output.folder import staging_beside
 from aia_core.output.pair import face_overlays, write_pair
 from aia_core.output.sheet import contact_sheet, telling_frames
 from aia_core.output.still import write_signed
-from aia_core.progress import Progress, counted, silent
 from aia_core.provenance import credentials
 from aia_core.provenance.keys import signing_key
 from aia_core.provenance.watermark import marked
+from aia_core.runtime.progress import Progress, counted, silent
+from aia_core.types.mint import Mint
 
 
 def sheet(mint: Mint, count: int = 4) -> Bytes:

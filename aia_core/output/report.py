@@ -12,11 +12,11 @@ from importlib.metadata import distribution
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from aia_core.arrays import Bytes
-from aia_core.faces.track import runs
-from aia_core.mint import Mint
+from aia_core.ops.arrays import Bytes
 from aia_core.output.certificate import Certificate
 from aia_core.output.sheet import TILE, contact_sheet, telling_frames, worst_frame
+from aia_core.types.mint import Mint
+from aia_core.types.track import runs
 
 _COLUMNS = 6
 _WIDTH, _HEIGHT = _COLUMNS * TILE, 560  # Above the contact sheet.

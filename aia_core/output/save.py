@@ -8,17 +8,17 @@ from pathlib import Path
 from aia_core import gate, steps
 from aia_core.errors import InputError
 from aia_core.media.writer import write_png
-from aia_core.mint import Mint
 from aia_core.output.certificate import Certificate, certify
 from aia_core.output.folder import publish, staging
 from aia_core.output.pair import as_saved, write_pair
 from aia_core.output.report import draw_report
 from aia_core.output.seal import CERTIFICATE, REPORT, seal
-from aia_core.progress import Progress, silent
 from aia_core.provenance.credentials import check_key
 from aia_core.provenance.keys import signing_key
 from aia_core.referees.pulse import PulseReferee
+from aia_core.runtime.progress import Progress, silent
 from aia_core.settings import DEFAULTS, check
+from aia_core.types.mint import Mint
 
 
 def save(

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aia_core.errors import InputError
-from aia_core.fetch import sha256_of
 from aia_core.media.photo import opened_picture
-from aia_core.progress import Progress, counted, silent
 from aia_core.provenance import credentials
 from aia_core.provenance.credentials import Credentials
 from aia_core.provenance.keys import SigningKey
+from aia_core.runtime.fetch import sha256_of
+from aia_core.runtime.progress import Progress, counted, silent
 
 CERTIFICATE, REPORT = "certificate.json", "report.png"
 

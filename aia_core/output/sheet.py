@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from aia_core.arrays import Bytes
-from aia_core.faces.patch import interleaved
-from aia_core.mint import CHANNELS, Mint
+from aia_core.ops.arrays import Bytes
+from aia_core.types.mint import CHANNELS, Mint
+from aia_core.types.patch import interleaved
 
 TILE = 240
 

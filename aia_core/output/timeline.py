@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from aia_core.engines import Score
-from aia_core.mint import CHANNELS, Mint, Policy
+from aia_core.loop.placement import eligible
 from aia_core.output.sheet import worst_frame
 from aia_core.output.verdict import verdict_of
-from aia_core.placement import eligible
 from aia_core.referees.identity import IdentityReferee
 from aia_core.referees.spectral import SpectralReferee
+from aia_core.types.engines import Score
+from aia_core.types.mint import CHANNELS, Mint, Policy
 
 
 def timeline(mint: Mint) -> dict[str, Any]:

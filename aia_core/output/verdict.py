@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from aia_core.faces.track import runs
-from aia_core.mint import CHANNELS, Mint, frames_of
+from aia_core.types.mint import CHANNELS, Mint, frames_of
+from aia_core.types.track import runs
 
 _EXITS = {
     "budget": "the loop spent its budget of anchors",

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from PIL import Image
 
-from aia_core import catalogue
+from aia_core import registry
 from aia_core.errors import InputError
 from aia_core.media.clip import Clip, open_clip
 from aia_core.media.photo import opened_picture, read_photo
 from aia_core.output import audit
 from aia_core.output.certificate import FORMAT
 from aia_core.output.seal import CERTIFICATE, REPORT, check_seal
-from aia_core.progress import Progress, silent
 from aia_core.provenance import credentials, detection
 from aia_core.provenance.credentials import Credentials
 from aia_core.provenance.detection import Finding
 from aia_core.provenance.keys import SELF_MADE
+from aia_core.runtime.progress import Progress, silent
 from aia_core.settings import DEFAULTS
 
 _SIGNS_OF_A_MINT = (CERTIFICATE, REPORT, "swap.mp4", "swap")
@@ -99,7 +99,7 @@ def _is_still(path: Path) -> bool:
 
 
 def _in_clip(clip: Clip, progress: Progress) -> Finding:
-    return detection.in_clip(clip, catalogue.encoder(DEFAULTS.encoder, "cpu"), progress)
+    return detection.in_clip(clip, registry.encoder(DEFAULTS.encoder, "cpu"), progress)
 
 
 def _credentials_line(found: Credentials | None) -> str:

@@ -11,23 +11,23 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from aia_core import catalogue
-from aia_core.arrays import Bytes
+from aia_core import registry
 from aia_core.edits import lineup
 from aia_core.edits.painted import sighting_at
 from aia_core.errors import InputError
-from aia_core.faces.patch import interleaved
-from aia_core.faces.skeleton import draw_pose
-from aia_core.faces.track import Track
 from aia_core.gate import Footage
-from aia_core.identity import Identity
 from aia_core.media.clip import Clip
-from aia_core.mint import Mint
+from aia_core.ops.arrays import Bytes
 from aia_core.output import preview
 from aia_core.output.timeline import timeline
-from aia_core.progress import silent
+from aia_core.render.skeleton import draw_pose
+from aia_core.runtime.progress import silent
 from aia_core.settings import DEFAULTS
 from aia_core.steps import Tracked
+from aia_core.types.identity import Identity
+from aia_core.types.mint import Mint
+from aia_core.types.patch import interleaved
+from aia_core.types.track import Track
 
 Viewable = Footage | Identity | Tracked | Mint
 
@@ -96,7 +96,7 @@ def _real(value: Viewable, frame: int) -> Bytes:
 def _beside_pose(face: Bytes, track: Track, frame: int) -> Bytes:
     """The face, and its pose as Wan is shown it, though still in A's shape. Only a studio track looks for a body."""
     seen = track.sightings[frame]
-    body = catalogue.body("cpu") if any(asset.folders for asset in track.models) else None
+    body = registry.body("cpu") if any(asset.folders for asset in track.models) else None
     joints = body.joints(_whole(track.clip, frame), seen.mesh) if body else None
     scale = DEFAULTS.crop / seen.box.height
     size = round(seen.box.width * scale), DEFAULTS.crop

@@ -15,18 +15,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from aia_core.arrays import Bytes, Floats
-from aia_core.faces import atlas
-from aia_core.faces.box import box_around
-from aia_core.faces.detect import TiledFinder
-from aia_core.faces.encoder import Encoder
-from aia_core.faces.mesh import face_size, fit, fit_once, square_around, square_of
-from aia_core.faces.survey import survey
+from aia_core.geometry.box import box_around
+from aia_core.geometry.mesh import face_size, square_around
 from aia_core.media.clip import Clip
-from aia_core.pixels.convert import from_floats
-from aia_core.pixels.filters import blur
-from aia_core.progress import Progress, silent
+from aia_core.ops.arrays import Bytes, Floats
+from aia_core.ops.convert import from_floats
+from aia_core.ops.filters import blur
 from aia_core.provenance import pattern
+from aia_core.render import uv
+from aia_core.runtime.progress import Progress, silent
+from aia_core.tracking.detect import TiledFinder
+from aia_core.tracking.mesh import fit, fit_once, square_of
+from aia_core.tracking.multi_face import survey
+from aia_core.types.encoder import Encoder
 
 FALSE_ALARM = 5e-7
 """The most that the chance can be of finding the mark in one unmarked file."""
@@ -112,13 +113,13 @@ def evidence(rgb: Bytes, mesh: Floats) -> Floats:
     if any(part.stop <= part.start for part in box.shared(rgb.shape[1], rgb.shape[0])[0]):
         return np.zeros_like(pattern.signs())
     carriers = from_floats(box.cut(rgb) @ np.linalg.inv(pattern.COLOURS), _CPU).permute(2, 0, 1)[None]
-    seen, cosine = atlas.unwrap(carriers, from_floats(box.local(mesh), _CPU)[None], pattern.SIZE, face / _READ_FACE)
+    seen, cosine = uv.unwrap(carriers, from_floats(box.local(mesh), _CPU)[None], pattern.SIZE, face / _READ_FACE)
     waves, whitening = from_floats(pattern.cosines(), _CPU), _whitening()
     detail = waves.T @ (waves @ seen[0] @ waves.T * whitening) @ waves
     # A wrinkle or a lip changes all three carriers in step. Dividing by their local covariance cancels it.
     covariance = blur(detail[:, None] * detail, _NEIGHBOURHOOD).permute(2, 3, 0, 1) + _NOISE * torch.eye(3)
     surprise = torch.linalg.solve(covariance, detail.permute(1, 2, 0)).permute(2, 0, 1)
-    weight = (atlas.regions(_CPU, pattern.SIZE).face * pattern.weight(cosine))[0]
+    weight = (uv.regions(_CPU, pattern.SIZE).face * pattern.weight(cosine))[0]
     return (waves @ (surprise * weight) @ waves.T * whitening).numpy() * pattern.amplitudes(face)
 
 

@@ -10,8 +10,8 @@ import itertools
 import numpy as np
 from torch import Tensor
 
-from aia_core.arrays import Floats
-from aia_core.pixels.filters import ramp
+from aia_core.ops.arrays import Floats
+from aia_core.ops.filters import ramp
 
 VERSION = 1
 KEY = b"AIA watermark 1"

@@ -11,14 +11,14 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
-from aia_core import assets
-from aia_core.arrays import Bytes, Floats
 from aia_core.errors import MissingAssetError, RefusedError, cause_of
-from aia_core.faces.cuts import with_cuts
-from aia_core.fetch import fetch
 from aia_core.media.clip import Clip
-from aia_core.pixels.workers import in_parallel
-from aia_core.progress import Progress, counted, silent
+from aia_core.media.cuts import with_cuts
+from aia_core.ops.arrays import Bytes, Floats
+from aia_core.runtime import assets
+from aia_core.runtime.executor import in_parallel
+from aia_core.runtime.fetch import fetch
+from aia_core.runtime.progress import Progress, counted, silent
 
 THRESHOLD = 0.8
 """The score from which OpenNSFW's authors call a picture very likely unsafe."""

@@ -10,15 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from aia_core.arrays import Bytes, Floats
-from aia_core.faces import atlas
-from aia_core.faces.box import Box, box_around
-from aia_core.faces.mesh import face_centre, face_size, fit_once, square_around
-from aia_core.faces.patch import Patch
-from aia_core.pixels.convert import from_floats
-from aia_core.pixels.raster import interpolate, lookup, rasterize
+from aia_core.geometry.box import Box, box_around
+from aia_core.geometry.mesh import face_centre, face_size, square_around
+from aia_core.ops.arrays import Bytes, Floats
+from aia_core.ops.convert import from_floats
+from aia_core.ops.raster import interpolate, lookup, rasterize
 from aia_core.provenance import pattern
-from aia_core.spill import Spilled
+from aia_core.render import uv
+from aia_core.runtime.spill import Spilled
+from aia_core.tracking.mesh import fit_once
+from aia_core.types.patch import Patch
 
 _CPU = torch.device("cpu")  # The mesh model runs there, and the pattern is drawn small whatever the face's size.
 _TEXELS = 256
@@ -102,8 +103,8 @@ def _drawn(meshes: Sequence[Floats], boxes: Sequence[Box]) -> Iterator[Floats]:
         rows, columns = math.ceil(box.height * scale), math.ceil(box.width * scale)
         sizes.append((rows, columns))
         small.append(box.local(mesh) * (columns / box.width, rows / box.height, scale))
-    vertices, triangles = from_floats(np.stack(small), _CPU), atlas.triangles(_CPU)
-    values = torch.cat([atlas.points(_CPU).expand(len(small), -1, -1), atlas.facing(vertices)], dim=2)
+    vertices, triangles = from_floats(np.stack(small), _CPU), uv.triangles(_CPU)
+    values = torch.cat([uv.points(_CPU).expand(len(small), -1, -1), uv.facing(vertices)], dim=2)
     drawn = interpolate(rasterize(vertices, triangles, *np.max(sizes, 0).tolist()), vertices, triangles, values)
     places, weights = drawn[:, :2].split(1), pattern.weight(drawn[:, 2:])
     for mesh, box, (rows, columns), where, weight in zip(meshes, boxes, sizes, places, weights, strict=True):
@@ -117,4 +118,4 @@ def _texture(face: int) -> Tensor:
     """(1, 3, S, S): the pattern as an RGB atlas."""
     waves = pattern.cosines(_TEXELS)
     terms = np.tensordot(pattern.COLOURS, pattern.amplitudes(face) * pattern.signs(), (0, 0))
-    return from_floats(waves.T @ terms @ waves, _CPU)[None] * atlas.regions(_CPU, _TEXELS).face
+    return from_floats(waves.T @ terms @ waves, _CPU)[None] * uv.regions(_CPU, _TEXELS).face

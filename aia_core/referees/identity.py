@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from aia_core.arrays import Bytes, Floats
-from aia_core.engines import Score
-from aia_core.faces.encoder import Encoder, chip, mean_embedding
-from aia_core.faces.patch import Patch, interleaved
-from aia_core.faces.track import Track
-from aia_core.pixels.workers import each_of
+from aia_core.ops.arrays import Bytes, Floats
+from aia_core.runtime.executor import each_of
+from aia_core.types.encoder import Encoder, chip, mean_embedding
+from aia_core.types.engines import Score
+from aia_core.types.patch import Patch, interleaved
+from aia_core.types.track import Track
 
 _BATCH, _FEWEST = 16, 4  # With fewer, reading the weights takes longer than using them.
 _SAMPLES = 24  # Frames that A's embedding is taken from.

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from aia_core.arrays import Bytes
-from aia_core.engines import Score
-from aia_core.faces.mesh import square_around
-from aia_core.faces.patch import Patch, interleaved
-from aia_core.faces.track import Track
-from aia_core.pixels.flow import flow_between, pulled
-from aia_core.pixels.workers import each_of
+from aia_core.geometry.mesh import square_around
+from aia_core.ops.arrays import Bytes
+from aia_core.ops.flow import flow_between, pulled
+from aia_core.runtime.executor import each_of
+from aia_core.types.engines import Score
+from aia_core.types.patch import Patch, interleaved
+from aia_core.types.track import Track
 
 _SIZE = 80
 _FLOORS = np.array([1.0, 0.3])  # Levels and pixels. Changes this small cannot be seen, whatever their ratio.

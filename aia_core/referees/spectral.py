@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from aia_core.engines import Score
-from aia_core.faces.closeup import Closeups, closeups
-from aia_core.faces.patch import Patch
-from aia_core.faces.track import Track
-from aia_core.pixels.convert import luma
-from aia_core.pixels.spectrum import cutoff_for, masked_mean, top_band
-from aia_core.pixels.workers import each_of
+from aia_core.ops.convert import luma
+from aia_core.ops.spectrum import cutoff_for, masked_mean, top_band
+from aia_core.render.face_crops import Closeups, closeups
+from aia_core.runtime.executor import each_of
+from aia_core.types.engines import Score
+from aia_core.types.patch import Patch
+from aia_core.types.track import Track
 
 # Rounding to 8-bit YUV and back, and the encoder, put about this much energy into any picture. It cannot be seen, and
 # without it as a floor the ratio would measure the file format, not the skin, on very clean footage.

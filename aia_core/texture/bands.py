@@ -7,15 +7,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aia_core.faces import atlas
-from aia_core.faces.closeup import Closeups, closeups
-from aia_core.faces.patch import Patch
-from aia_core.faces.track import Track
-from aia_core.pixels.convert import luma
-from aia_core.pixels.filters import blur, pooled, ramp, resize
-from aia_core.pixels.raster import pixel_centres, sample
-from aia_core.pixels.spectrum import cutoff_for, masked_mean, top_band
+from aia_core.ops.convert import luma
+from aia_core.ops.filters import blur, pooled, ramp, resize
+from aia_core.ops.raster import pixel_centres, sample
+from aia_core.ops.spectrum import cutoff_for, masked_mean, top_band
+from aia_core.render import uv
+from aia_core.render.face_crops import Closeups, closeups
 from aia_core.texture.softness import softened
+from aia_core.types.patch import Patch
+from aia_core.types.track import Track
 
 _SKIRT = 0.8  # The split lies this far under the cutoff, so that it moves the whole of the band that is judged.
 _GRID = 32
@@ -60,7 +60,7 @@ def _on_the_real_face(new: Tensor, real: Tensor, height: int, width: int) -> Ten
     cells = (torch.arange(_GRID, device=new.device) + 0.5)[:, None]
     places = new[:, None, :, :2] / new.new_tensor([width, height]) * _GRID
     across, down = (1 / (1 + (cells - axis).square()).square() for axis in places.unbind(3))
-    steps = functional.pad((real - new)[..., :2], (0, 1), value=1) * atlas.facing(new).clamp_min(0.01)
+    steps = functional.pad((real - new)[..., :2], (0, 1), value=1) * uv.facing(new).clamp_min(0.01)
     summed, weight = (down[:, None] * steps.mT[:, :, None] @ across.mT[:, None]).split([2, 1], dim=1)
     return pixel_centres(height, width, new.device) + resize(summed / weight, height, width)
 

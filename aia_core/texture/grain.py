@@ -9,23 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aia_core.faces.closeup import Closeups, closeups
-from aia_core.faces.patch import Patch
-from aia_core.faces.track import Track
-from aia_core.pixels.convert import from_bytes
-from aia_core.pixels.spectrum import frequencies, passed
-from aia_core.pixels.tiles import TILE
-from aia_core.texture.grain_model import (
-    KNOTS,
-    Grain,
-    at_most,
-    between,
-    live,
-    measure,
-    root,
-    spectrum_of,
-    variances,
-)
+from aia_core.ops.convert import from_bytes
+from aia_core.ops.spectrum import frequencies, passed
+from aia_core.ops.tiles import TILE
+from aia_core.render.face_crops import Closeups, closeups
+from aia_core.texture.grain_model import KNOTS, Grain, at_most, between, live, measure, root, spectrum_of, variances
+from aia_core.types.patch import Patch
+from aia_core.types.track import Track
 
 _FEWEST_TILES = 4
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from aia_core.pixels.convert import from_floats
-from aia_core.pixels.spectrum import frequencies
-from aia_core.pixels.tiles import TILE, detrending
+from aia_core.ops.convert import from_floats
+from aia_core.ops.spectrum import frequencies
+from aia_core.ops.tiles import TILE, detrending
 
 KNOTS = (0.0625, 0.125, 0.1875, 0.25, 0.33, 0.42, 0.55)
 """The frequencies, in cycles per pixel, at which a spectrum is held."""

@@ -5,9 +5,9 @@ import math
 import torch
 from torch import Tensor
 
-from aia_core.pixels.convert import luma
-from aia_core.pixels.filters import blur, pooled
-from aia_core.pixels.spectrum import masked_mean
+from aia_core.ops.convert import luma
+from aia_core.ops.filters import blur, pooled
+from aia_core.ops.spectrum import masked_mean
 
 _WORKING_SIZE = 110  # Faces are measured at about this height.
 _FINE, _COARSE = 0.8, 2.2  # The two scales at which edges are compared, in working pixels.

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from aia_core.coverage import best_anchors
 from aia_core.errors import InputError
 from aia_core.experiments import e1
 from aia_core.experiments.answers import score
@@ -16,6 +15,7 @@ from aia_core.experiments.e5 import front
 from aia_core.experiments.judge import units
 from aia_core.experiments.statistics import interval, verdict
 from aia_core.experiments.study import CONTROL, KEY
+from aia_core.loop.coverage import best_anchors
 
 
 def test_an_interval_is_students_and_one_clip_proves_nothing():

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from footage import backdrop, sample_frames, scaled, write_video
 
-from aia_core import catalogue
+from aia_core import registry
 from aia_core.errors import RefusedError
 from aia_core.experiments import run
 from aia_core.experiments.cases import ACROSS, SELF
@@ -39,7 +39,7 @@ def results(material, tmp_path_factory):
     model, folder, said = transformers.Dinov2Model(config).eval(), tmp_path_factory.mktemp("results"), []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("aia_core.experiments.dino._model", lambda device: model)
-        judge = Dino(catalogue.encoder("dlib", "cpu"), "cpu")
+        judge = Dino(registry.encoder("dlib", "cpu"), "cpu")
         run.run(["e1", "e2", "e5", "e6"], material, folder, Settings(guard=0, budget=3), judge=judge, say=said.append)
     assert any(line.startswith("empty.mp4 is left out") for line in said)
     return folder
@@ -92,5 +92,5 @@ def test_the_study_is_blinded_marked_and_has_controls(results):
 def test_expired_consent_stops_an_experiment(material, tmp_path):
     expired = replace(material, clip_consent=Statement("written", expires=datetime.date(2020, 1, 1)))
     with pytest.raises(RefusedError, match="expired"):
-        run.run(["e1"], expired, tmp_path / "out", judge=catalogue.encoder("dlib", "cpu"))
+        run.run(["e1"], expired, tmp_path / "out", judge=registry.encoder("dlib", "cpu"))
     assert not any(tmp_path.iterdir())

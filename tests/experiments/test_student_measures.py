@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from aia_core.experiments import e3, e4, e7, fvd
 from aia_core.experiments.measures import MEASURES, expression_errors, pose_errors
-from aia_core.faces.landmarks import LIPS
-from aia_core.faces.topology import mean_shape
+from aia_core.geometry.landmarks import LIPS
+from aia_core.geometry.topology import mean_shape
 
 
 def test_pose_and_expression_are_told_apart_from_each_other_and_from_shape():
@@ -36,7 +36,7 @@ class Brightness(torch.nn.Module):
 
 
 def test_fvd_runs_only_where_its_weights_are(tmp_path, monkeypatch):
-    monkeypatch.setattr("aia_core.fetch.model_folders", lambda: [tmp_path])
+    monkeypatch.setattr("aia_core.runtime.fetch.model_folders", lambda: [tmp_path])
     red = [np.full((fvd.SIDE, fvd.SIDE, 3), (255, 0, 0), np.uint8)] * 40
     assert fvd.features(red, "cpu") == []
     torch.jit.script(Brightness()).save(tmp_path / fvd.I3D.name)

@@ -11,11 +11,12 @@ import pytest
 from batches import PATIENCE, batch_process, content, until
 from footage import backdrop, write_video
 
-from aia_core import gate, pipeline, spill, steps
+from aia_core import gate, pipeline, steps
 from aia_core.errors import AIAError, InputError, MissingAssetError
 from aia_core.factory import batch
 from aia_core.factory.store import Store
 from aia_core.output.verify import verify
+from aia_core.runtime import spill
 
 
 def report(folder):

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from aia_core import gate
-from aia_core.head.sitter import sitter_in
+from aia_core.head.crop import sitter_in
 from aia_core.media.clip import open_clip
 from aia_core.media.photo import read_photo
 

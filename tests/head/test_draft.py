@@ -7,20 +7,20 @@ import numpy as np
 import pytest
 import torch
 
-from aia_core import catalogue, headswap
+from aia_core import headswap, registry
 from aia_core.errors import InputError
-from aia_core.faces import landmarks
-from aia_core.faces.portrait import faces_in
-from aia_core.faces.pose import pose_of
-from aia_core.faces.shape import shape_of
+from aia_core.geometry import landmarks
+from aia_core.geometry.pose import pose_of
+from aia_core.geometry.shape import shape_of
 from aia_core.head.backdrop import headless
+from aia_core.head.crop import Sitter
 from aia_core.head.cutout import cut_out
 from aia_core.head.geometry import normal_map, reposed
 from aia_core.head.parts import Parts, parts_of
-from aia_core.head.sitter import Sitter
-from aia_core.research.head_measures import compared, expression_error, orientation_error
+from aia_core.runtime.spill import Spilled
 from aia_core.settings import HeadSettings
-from aia_core.spill import Spilled
+from aia_core.tracking.portrait import faces_in
+from aia_core.training.head_measures import compared, expression_error, orientation_error
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +89,7 @@ def test_no_ghost_of_long_hair_or_of_a_flying_strand_is_left(sitters):
 
 
 def test_the_draft_is_b_in_the_target_s_pose(swapped, sitters):
-    scores = compared(*sitters, Sitter(swapped.rgb, faces_in(swapped.rgb)[0].mesh), catalogue.encoder("dlib", "cpu"))
+    scores = compared(*sitters, Sitter(swapped.rgb, faces_in(swapped.rgb)[0].mesh), registry.encoder("dlib", "cpu"))
     assert scores["identity"] > 0.93 and scores["identity"] > scores["identity_to_body"]
     assert scores["orientation"] < 8
 

@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from aia_core import catalogue, gate, pipeline, steps
+from aia_core import gate, pipeline, registry, steps
 from aia_core.edits.painted import set_anchor
 from aia_core.errors import InputError
-from aia_core.faces.patch import interleaved
 from aia_core.settings import Settings
+from aia_core.types.patch import interleaved
 
 
 def test_every_frame_gets_the_whole_head(sample_clip, identity, consent):
-    tracked = steps.track(gate.load_clip(sample_clip, consent, frames=3), catalogue.tracker("dlib", "cpu"))
+    tracked = steps.track(gate.load_clip(sample_clip, consent, frames=3), registry.tracker("dlib", "cpu"))
     mint = pipeline.make(tracked, identity, Settings(swapper="head"))
     assert sorted(mint.patches) == [0, 1, 2] and 1 not in mint.anchors
     for frame, patch in mint.patches.items():

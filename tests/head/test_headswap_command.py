@@ -15,8 +15,8 @@ from aia_core.cli.main import main
 from aia_core.media.photo import read_photo
 from aia_core.provenance import screen
 from aia_core.provenance.detection import in_picture
-from aia_core.research.head_measures import INCEPTION, frechet
 from aia_core.settings import HeadSettings
+from aia_core.training.head_measures import INCEPTION, frechet
 
 CONSENT = ["--consent", "synthetic"]
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aia_core.head.matting import distance_to, grown
-from aia_core.pixels.filters import ramp
+from aia_core.ops.filters import ramp
 
 
 @given(st.integers(0, 999), st.floats(-6, 6), st.floats(0.5, 6))

@@ -16,10 +16,10 @@ from aia_core.cli.main import main
 from aia_core.head.ahs.assemble import assemble
 from aia_core.head.cutout import Cutout
 from aia_core.head.geometry import turn_between
-from aia_core.research import augment, head_pairs
-from aia_core.research.ahs import HeadTask, total_loss
-from aia_core.research.head_pairs import HeadPairs
-from aia_core.research.pictures import pictures_in
+from aia_core.training import augment, head_pairs
+from aia_core.training.ahs import HeadTask, total_loss
+from aia_core.training.head_pairs import HeadPairs
+from aia_core.training.pictures import pictures_in
 
 
 @pytest.fixture(scope="module")

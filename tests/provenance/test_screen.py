@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from aia_core import assets, gate
+from aia_core import gate
 from aia_core.cli.main import main
 from aia_core.errors import MissingAssetError, RefusedError
-from aia_core.fetch import fetch
 from aia_core.media.photo import read_photo
 from aia_core.provenance import screen
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import fetch
 
 
 def test_opencv_runs_the_model_as_onnxruntime_does(sample_face, sample_clip):

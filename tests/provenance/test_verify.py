@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from aia_core import assets
 from aia_core.cli.main import main
-from aia_core.fetch import sha256_of
 from aia_core.media.clip import open_clip
 from aia_core.output.seal import check_seal, seal
 from aia_core.provenance import credentials
 from aia_core.provenance.keys import signing_key
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import sha256_of
 
 FILES = ["certificate.json", "matte.mp4", "report.png", "swap.mp4"]
 

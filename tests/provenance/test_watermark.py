@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from aia_core.faces import topology
-from aia_core.faces.portrait import faces_in
+from aia_core.geometry import topology
 from aia_core.media.clip import open_clip
 from aia_core.output import preview
-from aia_core.progress import silent
 from aia_core.provenance import detection, pattern
 from aia_core.provenance.watermark import marked, marked_face, marked_rgbs
+from aia_core.runtime.progress import silent
+from aia_core.tracking.portrait import faces_in
 
 
 def jpeg(rgb):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from aia_core import assets, catalogue, gate, pipeline, steps
+from aia_core import gate, pipeline, registry, steps
 from aia_core.cli.main import main
 from aia_core.errors import InputError, RefusedError
 from aia_core.media.clip import open_clip
@@ -19,11 +19,12 @@ from aia_core.output.seal import check_seal
 from aia_core.output.still import save_still
 from aia_core.output.verify import verify
 from aia_core.provenance import credentials, detection
+from aia_core.runtime import assets
 
 
 @pytest.fixture(scope="module")
 def short(sample_clip, consent, identity):
-    tracked = steps.track(gate.load_clip(sample_clip, consent, frames=3), catalogue.tracker("dlib", "cpu"))
+    tracked = steps.track(gate.load_clip(sample_clip, consent, frames=3), registry.tracker("dlib", "cpu"))
     return pipeline.make(tracked, identity)
 
 
@@ -124,7 +125,7 @@ def test_without_a_key_nothing_is_saved(short, tmp_path, monkeypatch):
 
 
 def test_models_are_listed_with_licence_and_presence(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("aia_core.fetch.model_folders", lambda: [tmp_path])
+    monkeypatch.setattr("aia_core.runtime.fetch.model_folders", lambda: [tmp_path])
     (tmp_path / assets.FACE_MESH.name).touch()
     assert main(["models"]) == 0
     lines = {line.split()[0]: line for line in capsys.readouterr().out.splitlines()}
@@ -144,7 +145,7 @@ def test_further_encoders_are_certified_and_scored_again(short, tmp_path, monkey
         return SimpleNamespace(name=name, tau=0.999, square=lambda m: replace(real.square(m), angle=angle), **parts)
 
     encoders = {"dlib": real, "second": turned("second", 0.3), "third": turned("third", -0.3)}
-    monkeypatch.setattr(catalogue, "encoder", lambda name, device: encoders[name])
+    monkeypatch.setattr(registry, "encoder", lambda name, device: encoders[name])
     scored = steps.score_identity(short, further=[encoders["second"]], held_out=encoders["third"])
     certificate = save(scored, tmp_path / "mint")
     assert any("by second" in reason for reason in certificate["reasons"])

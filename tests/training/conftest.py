@@ -1,8 +1,8 @@
 import pytest
 from footage import sample_frames, scaled, write_video
 
+from tests.synthesizers.wan import tiny
 from tests.training.small import write_backbone
-from tests.wan import tiny
 
 
 @pytest.fixture(scope="session")

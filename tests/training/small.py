@@ -8,13 +8,13 @@ import torch
 from safetensors.torch import save_file
 
 from aia_core.provenance.consent import Consent, Statement
-from aia_core.research.ivs import IvsRun
-from aia_core.research.shots import Shot
+from aia_core.runtime.spill import Spilled
 from aia_core.settings import Design, IvsSettings, Schedule
-from aia_core.spill import Spilled
-from aia_core.synth.ivs.backbone import LINEAR
-from aia_core.synth.ivs.codec import LinearCodec
-from tests.wan import tiny
+from aia_core.synthesizers.ivs.backbone import LINEAR
+from aia_core.synthesizers.ivs.codec import LinearCodec
+from aia_core.training.ivs import IvsRun
+from aia_core.training.shots import Shot
+from tests.synthesizers.wan import tiny
 
 
 def noise(*shape, seed=0):

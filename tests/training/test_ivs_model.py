@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import torch
 
-from aia_core.research.anchor_sets import anchor_set
-from aia_core.research.ivs import AnchoredWindows
-from aia_core.synth.ivs import flow
-from aia_core.synth.ivs.backbone import find_backbone
-from aia_core.synth.ivs.codec import LinearCodec
-from aia_core.synth.ivs.network import IvsNetwork, Latents, StudentNetwork
+from aia_core.synthesizers.ivs import flow
+from aia_core.synthesizers.ivs.backbone import find_backbone
+from aia_core.synthesizers.ivs.codec import LinearCodec
+from aia_core.synthesizers.ivs.network import IvsNetwork, Latents, StudentNetwork
+from aia_core.training.anchor_sets import anchor_set
+from aia_core.training.ivs import AnchoredWindows
 from tests.training.small import noise, shots
 
 

@@ -13,15 +13,15 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
-from aia_core import catalogue, steps
+from aia_core import registry, steps
 from aia_core.cli.main import main
 from aia_core.errors import InputError, RefusedError
-from aia_core.fetch import sha256_of
 from aia_core.output.verify import verify
 from aia_core.provenance import screen
+from aia_core.runtime.fetch import sha256_of
 from aia_core.settings import Settings
-from aia_core.swap.mesh import MeshSwapper
-from aia_core.synth.ivs.checkpoint import open_checkpoint
+from aia_core.swappers.mesh import MeshSwapper
+from aia_core.synthesizers.ivs.checkpoint import open_checkpoint
 from tests.training.small import train_on_noise
 
 
@@ -87,7 +87,7 @@ def test_a_mint_repeats_and_follows_the_pose_strength(trained, tracked, identity
 
     def made(strength):
         settings = Settings(checkpoint=str(trained), steps=1, pose_strength=strength)
-        engine = catalogue.synthesizer("ivs", identity, settings)
+        engine = registry.synthesizer("ivs", identity, settings)
         (patch,) = engine.synthesize(anchored.track, anchored.anchors, [4])
         return patch.rgb
 

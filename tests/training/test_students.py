@@ -12,20 +12,20 @@ from footage import sample_frames, sample_portrait, scaled, write_video
 from PIL import Image
 from safetensors.torch import load_file
 
-from aia_core import catalogue
+from aia_core import registry
 from aia_core.cli.main import main
 from aia_core.errors import InputError, RefusedError
 from aia_core.experiments import run
 from aia_core.experiments.material import Material
-from aia_core.fetch import sha256_of
 from aia_core.output.verify import verify
-from aia_core.progress import silent
 from aia_core.provenance import screen
-from aia_core.research.coherence import chunk_weights, similarities
-from aia_core.research.curriculum import Curriculum, Unsteady
-from aia_core.research.student_pairs import StudentPairs, segments_in
+from aia_core.runtime.fetch import sha256_of
+from aia_core.runtime.progress import silent
 from aia_core.settings import Course, Design, Schedule, Settings
-from aia_core.synth.ivs.checkpoint import open_checkpoint
+from aia_core.synthesizers.ivs.checkpoint import open_checkpoint
+from aia_core.training.coherence import chunk_weights, similarities
+from aia_core.training.curriculum import Curriculum, Unsteady
+from aia_core.training.student_pairs import StudentPairs, segments_in
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def school(clips, backbone, consent, tmp_path_factory):
     course = Course(Design(str(backbone), 32, 9, 2), Schedule(2, 2, learning_rate=0.01, device="cpu"), generations=2)
 
     def experiment(output, **changes):
-        settings, judge = Settings(budget=3, guard=1, steps=1, **changes), catalogue.encoder("dlib", "cpu")
+        settings, judge = Settings(budget=3, guard=1, steps=1, **changes), registry.encoder("dlib", "cpu")
         given = {"course": course, "work": root / "work", "judge": judge}
         return run.run(["e3", "e4", "e7"], Material(root, consent, consent), root / output, settings, **given)
 
@@ -94,7 +94,7 @@ def test_a_work_folder_is_not_mixed_with_other_settings(school):
 
 
 def test_each_direction_has_the_photo_and_the_embedding_of_its_target(school, monkeypatch):
-    encoder, data = catalogue.encoder("dlib", "cpu"), school.work / "pairs" / "aia"
+    encoder, data = registry.encoder("dlib", "cpu"), school.work / "pairs" / "aia"
     pairs = StudentPairs(segments_in(data, None, encoder, 96, silent, print), 9)
     to_b, to_a = (pairs.example(index, np.random.default_rng(0)) for index in range(2))
     assert torch.equal(to_b["source"], to_a["target"]) and torch.equal(to_b["target"], to_a["source"])

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from aia_core.errors import MissingAssetError, cause_of
-from aia_core.fetch import model_folders
 from aia_core.head.ahs import sources
-from aia_core.studio.libraries import require
+from aia_core.runtime.fetch import model_folders
+from aia_core.runtime.libraries import require
 
 if TYPE_CHECKING:
     from aia_core.head.ahs.model import AHS

@@ -10,7 +10,7 @@ from torch.nn import functional
 from transformers import CLIPVisionConfig, CLIPVisionModelWithProjection
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
-from aia_core.pixels.filters import resize
+from aia_core.ops.filters import resize
 
 _HEAD_WIDTH = 64  # Of CLIP ViT-L's attention. The weights' shapes tell everything else.
 

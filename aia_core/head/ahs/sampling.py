@@ -10,7 +10,7 @@ from torch import Tensor
 from aia_core.head.ahs.attention import refer
 from aia_core.head.canvas import boxed, references, squared, unsquared
 from aia_core.head.cutout import Cutout
-from aia_core.progress import Progress, counted
+from aia_core.runtime.progress import Progress, counted
 from aia_core.settings import HeadSettings
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from aia_core.fetch import model_folders
-from aia_core.studio.hub import snapshot
+from aia_core.runtime.fetch import model_folders
+from aia_core.runtime.hub import snapshot
 
 ADAPTER_FILE = "sdxl_models/ip-adapter-plus_sdxl_vit-h.safetensors"
 IMAGE_ENCODER = "models/image_encoder"

@@ -1,0 +1,1 @@
+"""Face encoders, which turn an aligned crop into an identity embedding."""

@@ -1,0 +1,111 @@
+"""dlib's face recognition ResNet, read from dlib's own file and run batched in torch."""
+
+import functools
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from aia_core.geometry import landmarks
+from aia_core.geometry.align import aligned
+from aia_core.geometry.rotated_box import Square
+from aia_core.ops.arrays import Bytes, Floats
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import fetch
+
+_PADDING = 0.25
+_BATCH = 16
+_MEAN_RGB = (122.782, 117.001, 104.298)
+_WIDTHS = (32, 32, 32, 64, 64, 64, 64, 128, 128, 128, 256, 256, 256, 256)
+_HALVING_BLOCKS = (3, 7, 10, 13)
+
+# dlib's five-point template: the eye corners from the picture's right, then its left, then the base of the nose.
+_TEMPLATE = np.array([(0.85957, 0.2135), (0.64606, 0.22897), (0.12058, 0.21373), (0.33409, 0.22906), (0.49011, 0.6278)])
+_VERTICES = [
+    landmarks.RIGHT_EYE_OUTER,
+    landmarks.RIGHT_EYE_INNER,
+    landmarks.LEFT_EYE_OUTER,
+    landmarks.LEFT_EYE_INNER,
+    landmarks.NOSE_BASE,
+]
+
+Layer = tuple[Tensor, Tensor]
+
+
+@dataclass(frozen=True)
+class DlibEncoder:
+    """The embedded encoder. docs/tuning.md gives the method behind its two thresholds."""
+
+    device: str = "cpu"
+    name: str = "dlib"
+    tau: float = 0.93
+    same_person: float = 0.93
+    size: int = 150
+    models: tuple[assets.Asset, ...] = (assets.DLIB_RESNET,)
+
+    def square(self, mesh: Floats) -> Square:
+        return aligned(mesh[_VERTICES, :2], (_TEMPLATE + _PADDING) / (1 + 2 * _PADDING))
+
+    def describe(self, chips: Sequence[Bytes]) -> Floats:
+        """(N, 128): dlib's own descriptors, not normalised."""
+        layers, projection = _weights(self.device)
+        described = []
+        with torch.inference_mode():
+            for first in range(0, len(chips), _BATCH):
+                batch = torch.from_numpy(np.stack(chips[first : first + _BATCH])).to(self.device)
+                pixels = (batch - projection.new_tensor(_MEAN_RGB)) / 256
+                described.append((_features(pixels.permute(0, 3, 1, 2), layers) @ projection).cpu().numpy())
+        return np.concatenate(described)
+
+    def embed(self, chips: Sequence[Bytes]) -> Floats:
+        described = self.describe(chips)
+        return np.asarray(described / np.linalg.norm(described, axis=1, keepdims=True))
+
+
+def _features(pixels: Tensor, layers: list[Layer]) -> Tensor:
+    x = functional.max_pool2d(functional.conv2d(pixels, *layers[0], stride=2), 3, 2).relu_()
+    for block, (first, second) in enumerate(zip(layers[1::2], layers[2::2], strict=True)):
+        halves = block in _HALVING_BLOCKS
+        y = functional.conv2d(x, *first, stride=2 if halves else 1, padding=0 if halves else 1).relu_()
+        y = functional.conv2d(y, *second, padding=1)
+        if halves:  # dlib adds tensors of unequal shape as if the smaller were padded with zeros.
+            x = functional.avg_pool2d(x, 2)
+            y = functional.pad(y, (0, x.shape[3] - y.shape[3], 0, x.shape[2] - y.shape[2]))
+        y[:, : x.shape[1]] += x
+        x = y.relu_()
+    return x.mean((2, 3))
+
+
+@functools.cache
+def _weights(device: str) -> tuple[list[Layer], Tensor]:
+    """The convolutions, each with its affine layer folded in, and the final projection."""
+    *records, projection = _parameters(fetch(assets.DLIB_RESNET).read_bytes())
+    widths = [32, *(width for width in _WIDTHS for _ in range(2))]
+    layers = []
+    for index, (convolution, affine) in enumerate(zip(records[::2], records[1::2], strict=True)):
+        width, kernel = widths[index], 3 if index else 7
+        gain, shift = affine.view(2, width)
+        weight = convolution[:-width].view(width, -1, kernel, kernel) * gain.view(-1, 1, 1, 1)
+        bias = convolution[-width:] * gain + shift
+        layers.append((weight.to(device, memory_format=torch.channels_last), bias.to(device)))
+    return layers, projection.view(-1, 128).to(device)
+
+
+def _parameters(data: bytes) -> list[Tensor]:
+    """Each layer's flat parameters: after its name come a version, four dimensions and raw float32."""
+    records, at = [], 0
+    while found := re.compile(rb"con_4|affine_|fc_2").search(data, at):
+        at, numbers = found.end(), []
+        for _ in range(7 if found.group() == b"fc_2" else 5):  # The projection first states its two sizes.
+            length = data[at] & 0x0F
+            numbers.append(int.from_bytes(data[at + 1 : at + 1 + length], "little"))
+            at += 1 + length
+        count = math.prod(numbers[-4:])
+        records.append(torch.from_numpy(np.frombuffer(data, "<f4", count, at).copy()))
+        at += 4 * count
+    return records

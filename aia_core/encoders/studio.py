@@ -1,0 +1,46 @@
+"""The studio encoders. All take insightface's aligned 112² RGB chip."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from aia_core.geometry.align import ENCODER_TEMPLATE, five_point_square
+from aia_core.geometry.rotated_box import Square
+from aia_core.ops.arrays import Bytes, Floats
+from aia_core.ops.blob import blob
+from aia_core.runtime import assets
+from aia_core.runtime.sessions import Net, Studio, net
+
+
+@dataclass(frozen=True)
+class StudioEncoder(Studio):
+    """The thresholds are starting points, not calibrated on mints: docs/models.md says where they come from."""
+
+    net: Net
+    name: str
+    tau: float = 0.5
+    same_person: float = 0.3
+    centre: float = 127.5
+    spread: float = 127.5
+    size: int = 112
+
+    def square(self, mesh: Floats) -> Square:
+        return five_point_square(mesh, ENCODER_TEMPLATE)
+
+    def embed(self, chips: Sequence[Bytes]) -> Floats:
+        described = self.net(blob(chips, self.centre, self.spread))[0]
+        return np.asarray(described / np.linalg.norm(described, axis=1, keepdims=True))
+
+
+def arcface(device: str) -> StudioEncoder:
+    return StudioEncoder(net(assets.ARCFACE, device), "arcface")
+
+
+def auraface(device: str) -> StudioEncoder:
+    return StudioEncoder(net(assets.AURAFACE, device), "auraface")
+
+
+def sface(device: str) -> StudioEncoder:
+    """Its graph scales the pixels itself. 0.363 is OpenCV's threshold for the same person."""
+    return StudioEncoder(net(assets.SFACE, device), "sface", tau=0.363, same_person=0.363, centre=0, spread=1)

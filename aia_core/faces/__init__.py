@@ -1,1 +1,0 @@
-"""Finding, following and unwrapping faces."""

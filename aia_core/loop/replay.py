@@ -1,0 +1,151 @@
+"""What a turn of the loop does to a mint: vet an anchor, replay the recipe on its span, and keep the better version."""
+
+import heapq
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from aia_core.runtime.progress import Progress
+from aia_core.types.engines import Framewise, Quick
+from aia_core.types.mint import CHANNELS, Iteration, Mint, Policy, Segment, frames_of
+
+_USUAL = Policy()
+_AHEAD = 3
+_HOPELESS = -0.005  # Restoring texture hardly moves an identity score, so an anchor this far short gets none.
+
+
+def failing_channel(mint: Mint, segment: Segment) -> str | None:
+    failing = (c for c in CHANNELS if any(score.margin < 0 for score in mint.scores_in(c, segment).values()))
+    return next(failing, None)
+
+
+@dataclass
+class Vetting:
+    """Scores anchors before they are installed. An anchor depends on no other, so one made early stays good."""
+
+    progress: Progress
+    _made: dict[int, Mint] = field(default_factory=dict)
+
+    def __call__(self, mint: Mint, frame: int, then: Iterable[int] = ()) -> tuple[Mint, Mint | None]:
+        """The mint, charged for the work, and a trial with the anchor in, or None if that is bad.
+
+        `then` are the likely next frames. Refusals come in runs, so after one a quick swapper makes a few together.
+        """
+        if frame not in self._made:
+            ahead = isinstance(mint.recipe.swapper, Quick) and mint.history and mint.history[-1].outcome == "skipped"
+            frames = [frame, *itertools.islice((f for f in then if f not in self._made), _AHEAD if ahead else 0)]
+            self._made |= dict.fromkeys(frames, _on_trial(mint, frames, self.progress))
+            mint = replace(mint, cost=self._made[frame].cost)
+        trial = self._made.pop(frame)
+        if trial.scores["identity"][frame].margin >= 0:
+            return mint, trial
+        return replace(mint, history=(*mint.history, _turn(mint, trial, frame, "identity", None, "skipped"))), None
+
+
+def tried(
+    mint: Mint, segment: Segment, trials: dict[int, Mint], channel: str, policy: Policy, progress: Progress
+) -> Mint:
+    """With the anchors in `trials`, and each of their spans regenerated once. A span that gets worse is undone."""
+    for gap, frames in _by_gap(mint, segment, trials, policy).items():
+        after = mint
+        for frame in frames:
+            after = _adopted(after, trials[frame], frame)
+        after, span = _bounded(mint, after, frames, gap, policy)
+        # Most spans that get worse do so at their worst frame, and then the rest need not be made.
+        worst = _worst_made(after, span) if isinstance(mint.synthesizer, Framewise) else []
+        after = _judged(after.synthesized(worst, progress), worst, progress)
+        if not worst or after.scores["identity"][worst[0]].margin >= _standing(mint, span)[0][0]:
+            after = _regenerated(after, frames, span, progress, done=worst)
+        outcome = "reverted" if _standing(after, span) < _standing(mint, span) else "installed"
+        history = (*mint.history, *(_turn(mint, after, frame, channel, span, outcome) for frame in frames))
+        mint = replace(after if outcome == "installed" else mint, history=history, cost=after.cost)
+    return mint
+
+
+def installed(
+    mint: Mint, segment: Segment, wanted: list[int], outcome: str, progress: Progress, policy: Policy = _USUAL
+) -> Mint:
+    """With anchors at the `wanted` frames, whatever they score, and each of their spans regenerated once."""
+    for gap, frames in _by_gap(mint, segment, wanted, policy).items():
+        after, span = _bounded(mint, _anchored(mint, frames, progress), frames, gap, policy)
+        after = _regenerated(after, frames, span, progress)
+        turns = (_turn(mint, after, frame, "identity", span, outcome) for frame in frames)
+        mint = replace(after, history=(*mint.history, *turns))
+    return mint
+
+
+def _by_gap(mint: Mint, segment: Segment, frames: Iterable[int], policy: Policy) -> dict[Segment, list[int]]:
+    """`frames` by the anchors on either side of them, or all together if the whole segment is to be regenerated."""
+    anchors, gaps = mint.anchors_in(segment), defaultdict(list)
+    for frame in frames:
+        gap = max(a for a in anchors if a < frame), min(a for a in anchors if a > frame)
+        gaps[gap if policy.regenerate == "span" else segment].append(frame)
+    return dict(sorted(gaps.items()))
+
+
+def _bounded(before: Mint, after: Mint, frames: list[int], gap: Segment, policy: Policy) -> tuple[Mint, Segment]:
+    """`after`, with a reach on its new anchors if the synthesizer keeps to one, and the part of `gap` within it."""
+    synthesizer = before.synthesizer
+    if policy.regenerate != "span" or not isinstance(synthesizer, Framewise):
+        return after, gap
+    reaches = {frame: synthesizer.reach_of(after.patches[frame], before.patches[frame]) for frame in frames}
+    anchors = {**after.anchors, **{frame: replace(after.anchors[frame], reach=r) for frame, r in reaches.items()}}
+    first, last = min(frame - r for frame, r in reaches.items()), max(frame + r for frame, r in reaches.items())
+    return replace(after, anchors=anchors), (max(first, gap[0]), min(last, gap[1]))
+
+
+def _inside(span: Segment) -> range:
+    return frames_of(span)[1:-1]
+
+
+def _worst_made(mint: Mint, span: Segment) -> list[int]:
+    """The synthesized frame of a span that is furthest under τ, if any is."""
+    scores = mint.scores["identity"]
+    failing = (frame for frame in _inside(span) if frame not in mint.anchors and scores[frame].margin < 0)
+    return heapq.nsmallest(1, failing, key=lambda frame: scores[frame].margin)
+
+
+def _adopted(mint: Mint, trial: Mint, frame: int) -> Mint:
+    """With one frame's anchor, patch and scores taken from `trial`."""
+    taken = {channel: {**scores, **trial.scores_in(channel, (frame, frame))} for channel, scores in mint.scores.items()}
+    anchors, patches = {**mint.anchors, frame: trial.anchors[frame]}, {**mint.patches, frame: trial.patches[frame]}
+    return replace(mint, anchors=anchors, patches=patches, scores=taken)
+
+
+def _anchored(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:
+    return _judged(mint.swapped(frames, progress), frames, progress)
+
+
+def _on_trial(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:
+    """`_anchored`, except that a hopeless anchor keeps the score that it has as the swapper made it."""
+    mint = mint.swapped(frames, progress).scored(frames, [mint.recipe.referees["identity"]], progress)
+    return _judged(mint, [frame for frame in frames if mint.scores["identity"][frame].margin >= _HOPELESS], progress)
+
+
+def _judged(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:
+    """With new frames restored as they would be seen, and scored by the referees that look at one frame at a time."""
+    referees = [referee for referee in mint.recipe.referees.values() if not referee.reach]
+    return mint.finished(frames, mint.recipe.finishers, progress).scored(frames, referees, progress)
+
+
+def _regenerated(mint: Mint, new: list[int], span: Segment, progress: Progress, done: Sequence[int] = ()) -> Mint:
+    """The recipe, replayed on what the `new` anchors reach inside a span. Every other frame is held fixed."""
+    reached = (f for f in _inside(span) if any(abs(f - at) < (mint.anchors[at].reach or math.inf) for at in new))
+    frames = [frame for frame in reached if frame not in mint.anchors and frame not in done]
+    mint = _judged(mint.synthesized(frames, progress), frames, progress)
+    return mint.scored(_inside(span), [referee for referee in mint.recipe.referees.values() if referee.reach], progress)
+
+
+def _standing(mint: Mint, span: Segment) -> list[tuple[float, float]]:
+    """Orders two versions of a span, channel by channel: by the worst shortfall, then by the total."""
+    shortfalls = ([0, *(min(score.margin, 0) for score in mint.scores_in(c, span).values())] for c in CHANNELS)
+    return [(min(shortfall), sum(shortfall)) for shortfall in shortfalls]
+
+
+def _turn(before: Mint, after: Mint, frame: int, channel: str, span: Segment | None, outcome: str) -> Iteration:
+    where = span if span and channel == "pulse" else (frame, frame)
+    values = (min(m.scores_in(channel, where).values(), key=lambda s: s.margin, default=None) for m in (before, after))
+    first, second = (score.value if score else 0.0 for score in values)
+    return Iteration(frame, channel, span, first, second, outcome)

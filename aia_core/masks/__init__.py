@@ -1,0 +1,1 @@
+"""Find what covers a face, so that it keeps its real pixels."""

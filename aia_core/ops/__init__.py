@@ -1,0 +1,1 @@
+"""Batched pixel operations. Each runs on the device of its arguments."""

@@ -1,0 +1,28 @@
+"""Between stored bytes and working tensors, and from colour to grey."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from aia_core.ops.arrays import Bytes, Floats
+
+
+def from_bytes(planes: Sequence[Bytes], device: str) -> Tensor:
+    """(C, H, W) arrays of 0..255 as one (B, C, H, W) tensor of 0..1."""
+    return torch.from_numpy(np.stack(planes)).to(device).float().mul_(1 / 255)
+
+
+def to_bytes(image: Tensor) -> Bytes:
+    """A tensor of 0..1 as an array of 0..255, of the same shape. Straight from floats to bytes is slower."""
+    return (image * 255).round_().clamp_(0, 255).short().byte().cpu().numpy()
+
+
+def luma(rgb: Tensor) -> Tensor:
+    """(B, 1, H, W), by the weights of BT.601."""
+    return (rgb[:, :1] * 0.299).add_(rgb[:, 1:2], alpha=0.587).add_(rgb[:, 2:3], alpha=0.114)
+
+
+def from_floats(array: Floats, device: str | torch.device) -> Tensor:
+    return torch.tensor(array, dtype=torch.float32, device=device)

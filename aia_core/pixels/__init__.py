@@ -1,1 +1,0 @@
-"""The batched pixel core. Every function runs on the device of its arguments."""

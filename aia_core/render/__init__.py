@@ -1,0 +1,1 @@
+"""Draw a face onto a frame: UV textures, light, warping and compositing."""

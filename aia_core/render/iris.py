@@ -1,0 +1,85 @@
+"""Give the real eyes, which carry the gaze, the colour of the new face's."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from aia_core.ops.filters import blur, ramp
+from aia_core.render.light import BLACK
+
+_WHITE = (0.72, 0.66, 0.64)  # The white of an eye in a well-exposed photo.
+_FEW = 4.0  # Pixels. An iris seen by fewer than these, as in a blink, says little about its colour.
+_LASHES = 1 / 80  # Of the picture's height, which the face fills: a blur that thins out lashes and leaves an iris.
+
+
+@dataclass(frozen=True)
+class _Irises:
+    """The few pixels of the eyes, by number; each one's share in an iris (B, 1, N); and the whites (B, 3, 1)."""
+
+    pixels: Tensor
+    share: Tensor
+    white: Tensor
+
+    def colour(self, rgb: Tensor, white: Tensor) -> Tensor:
+        weight = self.share**4  # The rim is mixed with the white, or with a lid.
+        return torch.cat([_at(rgb, self.pixels) / white * weight, weight], dim=1).sum(2, keepdim=True)
+
+
+def _at(image: Tensor, pixels: Tensor) -> Tensor:
+    return image.flatten(2).index_select(2, pixels) + BLACK
+
+
+def _irises(real: Tensor, eyes: Tensor) -> _Irises:
+    """An iris is a solid patch in the eye that is much darker than the white."""
+    rows, columns = eyes.sum((0, 1)).nonzero().T
+    pixels = rows * eyes.shape[3] + columns
+    rgb, inside = _at(real, pixels), eyes.flatten(2).index_select(2, pixels)
+    level = rgb.mean(1, keepdim=True)
+    white = (rgb * functional.normalize(level**4 * inside, p=1, dim=2, eps=1e-20)).sum(2, keepdim=True).clamp_min(BLACK)
+    dark = inside * ramp(level / white.mean(1, keepdim=True), 0.9, 0.7)
+    return _Irises(pixels, dark * ramp(_solidity(dark, pixels, *eyes.shape[2:]), 0.35, 0.75), white)
+
+
+def _solidity(dark: Tensor, pixels: Tensor, height: int, width: int) -> Tensor:
+    """`dark` (B, 1, N), blurred as it lies in the picture, with its peak as 1. Only the rows of the eyes are drawn."""
+    if not len(pixels):
+        return dark
+    sigma = _LASHES * height
+    top, bottom = int(pixels[0]) // width - math.ceil(3 * sigma), int(pixels[-1]) // width + math.ceil(3 * sigma)
+    rows, places = (bottom - top) // 8 * 8 + 8, pixels - top * width
+    drawn = dark.new_zeros(len(dark), 1, rows * width).index_copy_(2, places, dark)
+    solid = blur(drawn.view(-1, 1, rows, width), sigma).flatten(2)
+    return solid.index_select(2, places) / solid.amax(2, keepdim=True).clamp_min(1e-3)
+
+
+def iris_colour(rgb: Tensor, real: Tensor, eyes: Tensor) -> Tensor:
+    """(B, 4, 1): the irises' colour relative to the whites, summed over their pixels, and the number of those.
+
+    Sums of these blend by evidence. Irises and whites are located in `real`. All inputs are (B, C, H, W).
+    """
+    found = _irises(real, eyes)
+    return found.colour(rgb, found.white)
+
+
+def iris_in_photo(rgb: Tensor, eyes: Tensor) -> Tensor:
+    """`iris_colour` for a photo, which is taken to be well exposed: narrow or shaded eyes show too little white."""
+    return _irises(rgb, eyes).colour(rgb, rgb.new_tensor(_WHITE).view(3, 1))
+
+
+def with_irises(real: Tensor, eyes: Tensor, wanted: Tensor) -> Tensor:
+    """`real` (B, 3, H, W), with its irises in the `wanted` colour."""
+    found = _irises(real, eyes)
+    rgb, own = _at(real, found.pixels), found.colour(real, found.white)
+    seen = torch.minimum(wanted[:, 3:], own[:, 3:])
+    wanted, own = ((total[:, :3] + 1e-3) / (total[:, 3:] + 1e-3) for total in (wanted, own))
+    ratio = wanted / own
+    gain = ratio.mean(1, keepdim=True)
+    tinted = rgb * ratio * gain.clamp(0.35, 1.6) / gain
+    # A tint leaves the most colourful part of a blue iris blue. Where the hues differ, every pixel takes the new one.
+    hue = functional.normalize(wanted * found.white, p=1, dim=1)
+    new = torch.lerp(tinted, tinted.sum(1, keepdim=True) * hue, ramp((ratio / gain).std(1, keepdim=True), 0.02, 0.12))
+    change = (new - rgb) * found.share * seen / (seen + _FEW)
+    return real.flatten(2).index_add(2, found.pixels, change).view(real.shape)

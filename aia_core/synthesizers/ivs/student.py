@@ -1,0 +1,98 @@
+"""A trained student as an engine. It swaps whole windows of video, so it is both swapper and synthesizer."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from aia_core.errors import InputError
+from aia_core.geometry.align import uncut
+from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.shape import reshaping
+from aia_core.ops.arrays import Bytes
+from aia_core.ops.convert import from_bytes
+from aia_core.render.composite import pasted
+from aia_core.render.context import stage
+from aia_core.runtime import sessions
+from aia_core.runtime.assets import Asset
+from aia_core.runtime.spill import Spilled
+from aia_core.settings import Settings
+from aia_core.synthesizers.ivs import flow
+from aia_core.synthesizers.ivs.checkpoint import Checkpoint
+from aia_core.synthesizers.wan.passes import padded
+from aia_core.types.identity import Identity
+from aia_core.types.patch import Patch
+from aia_core.types.track import Track
+
+WIDER = 1.25
+"""A student's crop, against the encoder's, which can cut off the brow and the chin."""
+
+
+def widened(square: Square) -> Square:
+    return replace(square, side=square.side * WIDER)
+
+
+def student_crop(rgb: Bytes, square: Square, size: int) -> Bytes:
+    """(3, size, size) around an encoder's square."""
+    return widened(square).cut(rgb, size, cv2.BORDER_REPLICATE).transpose(2, 0, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Student:
+    """It reads A's face and takes no anchors. Each window is drawn once, so a frame is the same whenever it is made."""
+
+    checkpoint: Checkpoint
+    identity: Identity
+    chosen: Settings
+    device: str
+    name: str = "student"
+    _kept: list[tuple[Track, dict[int, Spilled]]] = field(default_factory=list, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if (view := self.checkpoint.card.view) != self.chosen.encoder:
+            raise InputError(f"{self.checkpoint.path} works in the crop of {view}; use --encoder {view}")
+
+    @property
+    def models(self) -> tuple[Asset, ...]:
+        return self.checkpoint.models
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"steps": self.chosen.steps, "shift": self.chosen.shift}
+
+    def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
+        return next(self.synthesize(track, {}, [frame]))
+
+    def synthesize(self, track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> Iterator[Patch]:
+        if not self._kept or self._kept[0][0] is not track:
+            self._kept[:] = [(track, self._drawn(track))]
+        drawn, offsets = self._kept[0][1], reshaping(track.shape, self.identity.shape)
+
+        def over_box(frame: int) -> Tensor:
+            seen, picture = track.sightings[frame], from_bytes([drawn[frame].read()], track.device)
+            return uncut(picture, widened(track.encoder.square(seen.mesh)), seen.box)
+
+        for batch in track.batches(frames):
+            ready = stage(track, batch, [offsets] * len(batch))
+            yield from pasted(ready, torch.cat([over_box(frame) for frame in batch]))
+
+    def _drawn(self, track: Track) -> dict[int, Spilled]:
+        sessions.release()
+        (net, codec), design, chosen = self.checkpoint.loaded(self.device), self.checkpoint.card.design, self.chosen
+        portrait, drawn = self.identity.portraits[0], dict[int, Spilled]()
+        photo = torch.tensor(student_crop(portrait.rgb, track.encoder.square(portrait.mesh), design.crop))
+        crops = {
+            frame: Spilled(student_crop(rgb, track.encoder.square(track.sightings[frame].mesh), design.crop))
+            for frame, rgb in zip(range(max(track.sightings) + 1), track.clip.frames(), strict=False)
+            if frame in track.sightings
+        }
+        for first, last in track.segments(design.length):
+            source = torch.tensor(np.stack([crops[frame].read() for frame in padded(track, first, last)]))
+            given = flow.from_source(codec, source.to(self.device), photo.to(self.device))
+            video = codec.decode(flow.sample(net, given, chosen.steps, chosen.shift, chosen.seed + first))
+            drawn.update(zip(range(first, last + 1), map(Spilled, video.cpu().numpy()), strict=False))
+        return drawn

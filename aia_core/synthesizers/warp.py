@@ -1,0 +1,102 @@
+"""The `warp` synthesizer: it carries the anchors' appearance along the mesh and relights it."""
+
+import functools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from aia_core.ops.convert import from_floats
+from aia_core.ops.filters import ramp
+from aia_core.ops.raster import lookup
+from aia_core.render import light, uv
+from aia_core.render.context import stage
+from aia_core.render.iris import iris_colour
+from aia_core.runtime.assets import Asset
+from aia_core.runtime.executor import each_of
+from aia_core.runtime.memo import Memo
+from aia_core.synthesizers.blending import drawn_offsets, mixtures, offsets_of
+from aia_core.types.patch import Patch, layers_of
+from aia_core.types.track import Track
+
+_FADE = 0.1  # Levels a frame: a tenth of the smallest step that 8 bits can show.
+_SHORTEST, _THUMBNAIL = 4, (32, 32)
+
+_appearances: Memo[tuple[Tensor, Tensor]] = Memo(12)
+
+
+@dataclass(frozen=True)
+class WarpSynthesizer:
+    name: str = "warp"
+    models: tuple[Asset, ...] = ()
+
+    def synthesize(self, track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> Iterator[Patch]:
+        shares = mixtures(anchors, frames)
+        offsets = {frame: offsets_of(track, patch) for frame, patch in anchors.items()}
+
+        def made(batch: list[int]) -> list[Patch]:
+            mixes = [shares[frame] for frame in batch]
+            shapes = [np.sum([offsets[a] * w for a, w in mix.items()], 0) for mix in mixes]
+            ready = stage(track, batch, shapes, hollow=True)
+            seen, irises = [], []
+            for frame, mix, where in zip(batch, mixes, ready.where.split(1), strict=True):
+                scale = uv.scale_step(track.sightings[frame].size)
+                atlases, eyes = zip(*_appearances_of(track, [anchors[at] for at in mix], scale), strict=True)
+                seen.append(lookup(_in_proportion(atlases, list(mix.values())), where))
+                irises.append(_in_proportion(eyes, list(mix.values())) * next(iter(mix.values())))
+            albedo, trust = torch.cat(seen).split([3, 1], dim=1)
+            return ready.painted(albedo / trust, torch.cat(irises))
+
+        return each_of(made, track.batches(frames))
+
+    def reach_of(self, anchor: Patch, replaced: Patch) -> int:
+        """Enough for its difference to fade unseen: a few frames for a near copy, the whole span for a new look."""
+        change = cv2.resize(anchor.rgb.astype(np.float32) - replaced.rgb, _THUMBNAIL, interpolation=cv2.INTER_AREA)
+        face = cv2.resize(anchor.face, _THUMBNAIL, interpolation=cv2.INTER_AREA) + 1e-6
+        return max(math.ceil(np.average(np.square(change).mean(2), weights=face) ** 0.5 / _FADE), _SHORTEST)
+
+
+def _in_proportion(parts: Sequence[Tensor], shares: Sequence[float]) -> Tensor:
+    """The weighted sum, divided by the first share. That saves a pass over an atlas, which has its own weight."""
+    total = parts[0]
+    for part, share in zip(parts[1:], shares[1:], strict=True):
+        total = total.add(part, alpha=share / shares[0])
+    return total
+
+
+def _appearances_of(track: Track, anchors: Sequence[Patch], size: float) -> list[tuple[Tensor, Tensor]]:
+    wanted = [
+        (
+            (anchor.pixels, track.sightings[anchor.frame].plate),
+            size,
+            functools.partial(_appearance, track, anchor, size),
+        )
+        for anchor in anchors
+    ]
+    return _appearances.get(wanted)
+
+
+def _appearance(track: Track, anchor: Patch, wanted_size: float) -> tuple[Tensor, Tensor]:
+    """An atlas (1, 4, S, S) of the anchor's unlit face times the trust in it, then that trust; and its iris."""
+    there = stage(track, [anchor.frame], [drawn_offsets(track, anchor)], exact=True)
+    whole = layers_of([anchor], track.device)
+    rgb, face, under = map(there.within, (whole.rgb, whole.face, there.under))
+    # Take the real face back out of the feathered rim, or it would be carried along and blended in twice.
+    alone = (rgb - under * (1 - face)) / face.clamp_min(0.1)
+    solid = ramp(face, 0.1, 0.3)
+    unlit = torch.cat([(alone + light.BLACK) / there.light * solid, solid], dim=1)
+    mesh = from_floats(there.window.local(anchor.box.local(anchor.mesh)), track.device)[None]
+    shrink = track.sightings[anchor.frame].size / wanted_size
+    positions, cosine = uv.texels_on(mesh, uv.size_for(wanted_size))
+    seen = uv.read_at(unlit, positions, shrink, "bicubic")
+    weight = ramp(seen[:, 3:], 0.3, 0.9) * uv.trust(mesh, cosine, *unlit.shape[2:])
+    albedo = uv.completed(seen[:, :3] / seen[:, 3:].clamp_min(0.3), weight)
+    # Drawn back onto its own frame it must give the anchor again. Resampling blurs it, and the nose's edge is guessed.
+    error = (unlit[:, :3] - lookup(albedo, there.where) * solid) * ramp(face, 0.5, 0.9) * (1 - there.seams)
+    albedo.addcmul_(uv.read_at(error, positions, shrink), ramp(cosine, -0.1, 0.05))
+    trust = weight + 0.3 * weight.flip(3) + 0.03
+    return torch.cat([albedo.mul_(trust), trust], dim=1), iris_colour(rgb, under, there.eyes)

@@ -1,0 +1,1 @@
+"""Find faces, follow them through a clip, tell people apart, and cut the subject's plates."""

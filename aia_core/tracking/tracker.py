@@ -1,0 +1,123 @@
+"""The embedded tracker: survey the clip, choose the subject, steady the mesh, and cut the plates."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from aia_core.errors import InputError
+from aia_core.geometry.box import Box, bounds, box_around
+from aia_core.geometry.mesh import face_size
+from aia_core.geometry.shape import shape_of
+from aia_core.masks import hands
+from aia_core.media.clip import Clip
+from aia_core.ops.arrays import Floats
+from aia_core.runtime import assets
+from aia_core.runtime.executor import read_ahead
+from aia_core.runtime.fetch import fetch, sha256_of
+from aia_core.runtime.progress import Progress, counted
+from aia_core.tracking.detect import Finder, TiledFinder
+from aia_core.tracking.mesh import Fit
+from aia_core.tracking.multi_face import survey
+from aia_core.tracking.plates import markings_of, sightings_of
+from aia_core.tracking.portrait import read_portrait
+from aia_core.tracking.smoothing import steadied
+from aia_core.tracking.subject import choose, missed_frames, people_in
+from aia_core.types.encoder import Encoder, chip
+from aia_core.types.mask import Mask
+from aia_core.types.track import Sighting, Track, runs
+
+MODELS = (
+    assets.FAR_DETECTOR,
+    assets.NEAR_DETECTOR,
+    assets.FACE_MESH,
+    assets.MESH_EDGES,
+    assets.EYE_CONTOURS,
+    *hands.MODELS,
+)
+
+_MARGIN = 0.15  # Of the face's height: room for B's outline, and for the scene to give way to it.
+_SAME_SIZE = 8  # Frames in a row whose boxes are one size, so that they can be batched.
+_FOR_THE_SHAPE, _COVERED = 300, 0.25  # Frames at most, and the share of the mesh that may be hidden in one.
+
+
+def _in_plain_view(sightings: list[Sighting]) -> list[Floats]:
+    """The meshes that a face's shape can be taken from. Under a hand, the model only guesses."""
+
+    def uncovered(seen: Sighting) -> float:
+        x, y, _ = seen.box.local(seen.mesh).astype(int).T
+        return float(seen.plate.read()[3, y, x].mean() / 255)
+
+    sampled = sightings[:: 1 + len(sightings) // _FOR_THE_SHAPE]
+    shares = np.array([uncovered(seen) for seen in sampled])
+    return [seen.mesh for seen, share in zip(sampled, shares, strict=True) if share >= shares.max() - _COVERED]
+
+
+@dataclass(frozen=True)
+class MeshTracker:
+    encoder: Encoder
+    device: str = "cpu"
+    finder: Finder = field(default_factory=TiledFinder)
+    masks: tuple[Mask, ...] = ()
+
+    def track(self, clip: Clip, subject: str | Path, progress: Progress) -> Track:
+        for asset in MODELS:  # Here, because a download on a worker thread could not be interrupted.
+            fetch(asset)
+        with threadpool_limits(1, "blas"):  # Idle BLAS threads spin, and take a core from the models.
+            return self._track(clip, subject, progress)
+
+    def _track(self, clip: Clip, subject: str | Path, progress: Progress) -> Track:
+        wanted = self._look_of(subject) if isinstance(subject, Path) else subject
+        found = survey(clip.frames(), self.encoder, self.finder, lambda n: progress("Finding faces", n, clip.length))
+        people = people_in(found, self.encoder)
+        if not people:
+            raise InputError(f"no face was found in any frame of {clip.path}")
+        person = choose(people, wanted, self.encoder)
+        if person is None:
+            raise InputError(f"nobody in {clip.path} looks like the person in {subject}")
+
+        meshes: dict[int, Floats] = {}
+        boxes: dict[int, Box] = {}
+        for run in runs(person.fits, found.shots):
+            meshes.update(zip(run, steadied(np.stack([person.fits[frame].mesh for frame in run])), strict=True))
+            boxes.update(counted(self._boxes({frame: meshes[frame] for frame in run}), "Framing", len(run), progress))
+        fits = {frame: Fit(mesh, person.fits[frame].confidence) for frame, mesh in meshes.items()}
+        frames = read_ahead(clip.frames(), hands.BLOCK)
+        sightings = sightings_of(frames, fits, boxes, self.masks, self.device, progress)
+        return Track(
+            clip=clip,
+            subject=sha256_of(subject) if isinstance(subject, Path) else subject,
+            length=found.length,
+            size=found.size,
+            shots=tuple(found.shots),
+            sightings=sightings,
+            missed=missed_frames(found, people, person, self.encoder),
+            encoder=self.encoder,
+            look=person.look,
+            shape=shape_of(_in_plain_view(list(sightings.values()))),
+            markings=markings_of(list(sightings.values()), self.device),
+            models=(*MODELS, *self.finder.models, *(asset for mask in self.masks for asset in mask.models)),
+            device=self.device,
+        )
+
+    def _look_of(self, photo: Path) -> Floats:
+        portrait = read_portrait(photo)
+        return np.asarray(self.encoder.embed([chip(self.encoder, portrait.rgb, portrait.mesh)])[0])
+
+    def _boxes(self, meshes: Mapping[int, Floats]) -> Iterator[tuple[int, Box]]:
+        """Boxes that hold the face with its margin, and the encoder's chip."""
+        corners = np.array([[-0.04, -0.04], [1.04, -0.04], [-0.04, 1.04], [1.04, 1.04]])
+
+        def extent(mesh: Floats) -> Floats:
+            margin, square = _MARGIN * face_size(mesh), self.encoder.square(mesh).to_picture(corners)
+            least, greatest = bounds(mesh)
+            return np.vstack([least - margin, greatest + margin, square])
+
+        frames = iter(meshes)
+        while group := {frame: extent(meshes[frame]) for frame in itertools.islice(frames, _SAME_SIZE)}:
+            tight = [box_around(points) for points in group.values()]
+            size = max(box.width for box in tight), max(box.height for box in tight)
+            yield from ((frame, box_around(points, size)) for frame, points in group.items())

@@ -1,0 +1,1 @@
+"""Train the IVS, the student and the AHS model, and measure head swaps."""

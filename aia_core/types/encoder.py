@@ -1,0 +1,50 @@
+"""What the tracker and the identity referee need from a face encoder."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from aia_core.geometry.rotated_box import Square
+from aia_core.ops.arrays import Bytes, Floats
+from aia_core.runtime.assets import Asset
+
+
+class Encoder(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def tau(self) -> float:
+        """The calibrated default for τ. Cosines of different encoders are not comparable."""
+
+    @property
+    def same_person(self) -> float:
+        """The cosine above which two real faces in one clip are taken for one person."""
+
+    @property
+    def models(self) -> tuple[Asset, ...]: ...
+
+    @property
+    def size(self) -> int:
+        """The side of a chip, in pixels."""
+
+    def square(self, mesh: Floats) -> Square:
+        """The aligned crop that this encoder was trained on."""
+
+    def embed(self, chips: Sequence[Bytes]) -> Floats:
+        """(N, D) unit vectors."""
+
+
+def chip_at(encoder: Encoder, rgb: Bytes, square: Square) -> Bytes:
+    return square.cut(rgb, encoder.size, cv2.BORDER_REPLICATE)
+
+
+def chip(encoder: Encoder, rgb: Bytes, mesh: Floats) -> Bytes:
+    return chip_at(encoder, rgb, encoder.square(mesh))
+
+
+def mean_embedding(embeddings: Floats | Sequence[Floats]) -> Floats:
+    mean = np.mean(embeddings, axis=0)
+    return np.asarray(mean / np.linalg.norm(mean))

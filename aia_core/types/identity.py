@@ -1,0 +1,36 @@
+"""The identity: photos of person B, with their consent records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from aia_core.errors import InputError
+from aia_core.geometry.shape import shape_of
+from aia_core.ops.arrays import Floats
+from aia_core.provenance.consent import Consent
+from aia_core.types.encoder import Encoder, chip, mean_embedding
+from aia_core.types.portrait import Portrait
+
+_POSE_ALLOWANCE = 0.07  # A profile and a frontal photo of one person agree by this much less than two frames do.
+
+
+@dataclass(frozen=True, eq=False)
+class Identity:
+    portraits: Sequence[Portrait]
+    consents: Sequence[Consent]
+
+    @cached_property
+    def shape(self) -> Floats:
+        return shape_of([portrait.mesh for portrait in self.portraits])
+
+    def embeddings(self, encoder: Encoder) -> Floats:
+        """(photos, D)."""
+        return encoder.embed([chip(encoder, portrait.rgb, portrait.mesh) for portrait in self.portraits])
+
+    def embedding(self, encoder: Encoder) -> Floats:
+        """e_B of Equation 1: from the real photos, never from a rendition of them."""
+        each = self.embeddings(encoder)
+        likeness = each @ each[0]
+        if likeness.min() < encoder.same_person - _POSE_ALLOWANCE:
+            raise InputError(f"photos 1 and {likeness.argmin() + 1} do not show the same person; give photos of one")
+        return mean_embedding(each)

@@ -1,0 +1,99 @@
+"""The track: the one chosen subject in each frame of a clip."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from torch import Tensor
+
+from aia_core.geometry.box import Box
+from aia_core.geometry.mesh import face_size
+from aia_core.geometry.pose import Pose, pose_of
+from aia_core.media.clip import Clip
+from aia_core.ops.arrays import Floats
+from aia_core.runtime.assets import Asset
+from aia_core.runtime.spill import Spilled
+from aia_core.types.encoder import Encoder
+
+_BATCH_PIXELS = {"cpu": 2**19}  # A CPU is fastest on what fits its cache.
+_GPU_BATCH_PIXELS = 2**23
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The subject in one frame.
+
+    `plate` is (5, H, W) over `box`: the real RGB; the visibility, which is 0 where something is in front of the
+    face or the frame has ended; and the real face's bare skin.
+    `fringe` is a (1, S, S) atlas: 255 where the mesh reaches past the skin, onto hair or the background.
+    `swatches` is (2, N, 16, 16, 3): flat tiles from the rest of the frame, for its grain, and from its neighbour.
+    """
+
+    mesh: Floats
+    confidence: float
+    box: Box
+    plate: Spilled
+    fringe: Spilled
+    swatches: Spilled
+
+    @cached_property
+    def pose(self) -> Pose:
+        return pose_of(self.mesh)
+
+    @property
+    def size(self) -> float:
+        return face_size(self.mesh)
+
+
+@dataclass(frozen=True)
+class Track:
+    """
+    Attributes:
+        subject: How the subject was chosen: largest, left, right, or the SHA-256 of a photo.
+        size: The upright frame's width and height.
+        shots: The first frame of each shot.
+        missed: Frames without a sighting in which the subject's real face may be in view.
+        look: A's embedding, by `encoder`.
+        shape: A's face in head space, (468, 3).
+        markings: A's own light and dark areas, as `light.markings` gives them.
+    """
+
+    clip: Clip
+    subject: str
+    length: int
+    size: tuple[int, int]
+    shots: tuple[int, ...]
+    sightings: Mapping[int, Sighting]
+    missed: frozenset[int]
+    encoder: Encoder
+    look: Floats
+    shape: Floats
+    markings: Tensor
+    models: tuple[Asset, ...]
+    device: str
+
+    def segments(self, window: int) -> tuple[tuple[int, int], ...]:
+        """First and last frames of near-equal pieces, at most `window` long. Neighbours in a run share a frame."""
+        pieces: list[tuple[int, int]] = []
+        for run in runs(self.sightings, self.shots):
+            count = max(1, math.ceil((len(run) - 1) / (window - 1)))
+            pieces += itertools.pairwise(run[0] + (len(run) - 1) * piece // count for piece in range(count + 1))
+        return tuple(pieces)
+
+    def batches(self, frames: Iterable[int]) -> Iterator[list[int]]:
+        """`frames` in order, in groups whose boxes are the same size and few enough to work on at once."""
+        budget = _BATCH_PIXELS.get(self.device, _GPU_BATCH_PIXELS)
+        boxes = {frame: self.sightings[frame].box for frame in frames}
+        for (width, height), alike in itertools.groupby(boxes, lambda f: (boxes[f].width, boxes[f].height)):
+            while batch := list(itertools.islice(alike, max(1, budget // (width * height)))):
+                yield batch
+
+
+def runs(frames: Iterable[int], breaks: Iterable[int] = ()) -> list[list[int]]:
+    """Frames as runs of consecutive numbers. A run also begins at each of `breaks`."""
+    ordered, starts = sorted(frames), set(breaks)
+    edges = [i for i in range(1, len(ordered)) if ordered[i] != ordered[i - 1] + 1 or ordered[i] in starts]
+    return [part.tolist() for part in np.split(np.array(ordered, int), edges) if len(part)]
