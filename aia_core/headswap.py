@@ -12,9 +12,9 @@ from aia_core import gate, registry
 from aia_core.errors import InputError
 from aia_core.head.ahs.assemble import loaded
 from aia_core.head.ahs.sampling import Painter, two_stages
-from aia_core.head.backdrop import headless
+from aia_core.head.backdrop import remove_head
 from aia_core.head.canvas import head_and_neck
-from aia_core.head.crop import Sitter, sitter_in
+from aia_core.head.crop import HeadCrop, crop_head
 from aia_core.head.cutout import cut_out
 from aia_core.head.draft import draft, warnings
 from aia_core.head.geometry import body_map, normal_map, reposed
@@ -89,7 +89,7 @@ def swap(
 ) -> Swapped:
     """The first photo of `body` with the head from that of `head`. `pose` stands in for our own body map."""
     device = registry.usable(chosen.device)
-    source, target = (sitter_in(person.portraits[0], device) for person in (head, body))
+    source, target = (crop_head(person.portraits[0], device) for person in (head, body))
     if pose is not None:
         screen.check_picture(pose, "the pose picture")
     if pose is not None and pose.shape != target.photo.shape:
@@ -102,11 +102,11 @@ def swap(
     notes = [_DOING.get(chosen.model, f"Drawn by the AHS checkpoint {Path(chosen.model).name}, in two stages.")]
 
     def find(picture: Tensor) -> Tensor:
-        seen = Sitter(to_bytes(picture)[0].transpose(1, 2, 0), mesh, device, whole=True)
+        seen = HeadCrop(to_bytes(picture)[0].transpose(1, 2, 0), mesh, device, whole=True)
         return head_and_neck(parts_of(seen, parser), target.size)
 
     if chosen.model in _DOING:
-        drafted = draft(cutout.facing(mesh), target, headless(target, parts, chosen.seed), mesh)
+        drafted = draft(cutout.facing(mesh), target, remove_head(target, parts, chosen.seed), mesh)
         rgb, matte = drafted.rgb, drafted.matte
         notes += warnings(source, drafted)
     if chosen.model != "draft":

@@ -23,9 +23,9 @@ from aia_core.synthesizers.ivs.student import Student
 from aia_core.synthesizers.wan.synthesizer import WanSynthesizer
 from aia_core.synthesizers.wan.with_diffusers import diffusers_sampler
 from aia_core.synthesizers.warp import WarpSynthesizer
-from aia_core.tracking.detect import TiledFinder
+from aia_core.tracking.detect import TiledDetector
 from aia_core.tracking.dwpose import DWPose
-from aia_core.tracking.scrfd import ScrfdFinder
+from aia_core.tracking.scrfd import ScrfdDetector
 from aia_core.tracking.tracker import MeshTracker
 from aia_core.types.encoder import Encoder
 from aia_core.types.engines import Swapper, Synthesizer, Tracker
@@ -50,7 +50,7 @@ def tracker(name: str, device: str, finder: str = DEFAULTS.finder, masks: Sequen
     return MeshTracker(
         encoder(name, device),
         device,
-        ScrfdFinder(net(assets.SCRFD, device)) if finder == "scrfd" else TiledFinder(),
+        ScrfdDetector(net(assets.SCRFD, device)) if finder == "scrfd" else TiledDetector(),
         tuple(_mask(mask, device) for mask in masks),
     )
 

@@ -139,7 +139,7 @@ HELP_STUDENT = {
     "curriculum": "Epochs over which real targets and hard pairs come in. 0 starts with everything.",
     "coherence": "Sampling steps for Identity-Coherence re-weighting, a last stage to run with --start. 0 is off.",
 }
-HELP_COURSE = {
+HELP_STUDENT_CONFIG = {
     "photos": "How many photos are put on each training clip.",
     "generations": "How many generations of students e7 trains.",
 }
@@ -331,7 +331,7 @@ class StudentSettings:
 
 
 @dataclass(frozen=True)
-class Course:
+class StudentConfig:
     """How experiments e3, e4 and e7 train their students."""
 
     design: Design = Design()

@@ -12,7 +12,7 @@ from aia_core.loop.scheduler import Watch
 from aia_core.masks.mattes import with_masks
 from aia_core.ops.arrays import Bytes
 from aia_core.provenance.consent import Consent
-from aia_core.referees.identity import IdentityReferee, look_of
+from aia_core.referees.identity import IdentityReferee, source_embedding
 from aia_core.referees.pulse import PulseReferee
 from aia_core.referees.spectral import SpectralReferee
 from aia_core.runtime.progress import Progress, silent
@@ -21,7 +21,7 @@ from aia_core.swappers.head import HeadSwapper, carrying, with_whole_heads
 from aia_core.texture.bands import BandSplit
 from aia_core.texture.grain import ReGrain
 from aia_core.types.encoder import Encoder
-from aia_core.types.engines import Finisher, Referee, Swapper, Synthesizer, Tracker
+from aia_core.types.engines import Referee, Swapper, Synthesizer, TexturePass, Tracker
 from aia_core.types.identity import Identity
 from aia_core.types.mint import Cost, Mint, Policy, Recipe
 from aia_core.types.track import Track
@@ -63,7 +63,7 @@ def anchor(
     segments = tracked.track.segments(window)
     mint = Mint(tracked.track, tracked.consent, identity, Recipe(swapper, window, seed), segments, cost=tracked.cost)
     check_consent(mint)
-    return mint.swapped(sorted({frame for segment in segments for frame in segment}), progress)
+    return mint.with_anchors(sorted({frame for segment in segments for frame in segment}), progress)
 
 
 def plan(
@@ -80,18 +80,20 @@ def plan(
 
 def synthesize(mint: Mint, synthesizer: Synthesizer, progress: Progress = silent) -> Mint:
     """Line 4: make every frame between the anchors."""
-    frames, synthesizer = sorted(mint.track.sightings), carrying(mint.recipe.swapper, synthesizer)
+    frames, synthesizer = sorted(mint.track.observations), carrying(mint.recipe.swapper, synthesizer)
     mint = replace(mint, recipe=replace(mint.recipe, synthesizer=synthesizer), patches=mint.anchors)
-    return _scored_again(mint.synthesized(frames, progress).finished(frames, mint.recipe.finishers, progress), progress)
+    return _scored_again(
+        mint.with_synthesized(frames, progress).with_texture(frames, mint.recipe.texture_passes, progress), progress
+    )
 
 
 def transfer_bands(mint: Mint, cutoff: float = DEFAULTS.cutoff, progress: Progress = silent) -> Mint:
     check(cutoff=cutoff)
-    return _finish(mint, BandSplit(cutoff), progress)
+    return _add_texture_pass(mint, BandSplit(cutoff), progress)
 
 
 def regrain(mint: Mint, progress: Progress = silent) -> Mint:
-    return _finish(mint, ReGrain(), progress)
+    return _add_texture_pass(mint, ReGrain(), progress)
 
 
 def score_identity(
@@ -117,7 +119,9 @@ def identity_referee(
     check_distinct([encoder.name for encoder in (first, *further, held_out) if encoder])
 
     def by(encoder: Encoder) -> IdentityReferee:
-        return IdentityReferee(encoder, mint.identity.embedding(encoder), look_of(mint.track, encoder), encoder.tau)
+        return IdentityReferee(
+            encoder, mint.identity.embedding(encoder), source_embedding(mint.track, encoder), encoder.tau
+        )
 
     others = tuple(by(encoder) for encoder in further)
     referee = replace(by(first), further=others, held_out=by(held_out) if held_out else None)
@@ -132,7 +136,9 @@ def gate_spectrum(mint: Mint, epsilon: float = DEFAULTS.epsilon, progress: Progr
 def spectral_referee(mint: Mint, epsilon: float | None) -> SpectralReferee:
     """Its cutoff is the band transfer's, as the paper asks."""
     check(epsilon=epsilon)
-    cutoffs = (finisher.cutoff for finisher in mint.recipe.finishers if isinstance(finisher, BandSplit))
+    cutoffs = (
+        texture_pass.cutoff for texture_pass in mint.recipe.texture_passes if isinstance(texture_pass, BandSplit)
+    )
     return SpectralReferee(epsilon, next(cutoffs, DEFAULTS.cutoff))
 
 
@@ -155,20 +161,20 @@ def close_loop(
 
 def _checked(mint: Mint, policy: Policy | None) -> Policy:
     policy = policy or Policy()
-    if absent := set(policy.pins) - mint.track.sightings.keys():
+    if absent := set(policy.pins) - mint.track.observations.keys():
         raise InputError(f"frame {min(absent)} cannot be pinned, because the subject is not tracked in it")
     return policy
 
 
-def _finish(mint: Mint, finisher: Finisher, progress: Progress) -> Mint:
-    mint = replace(mint, recipe=replace(mint.recipe, finishers=(*mint.recipe.finishers, finisher)))
-    return _scored_again(mint.finished(sorted(mint.patches), [finisher], progress), progress)
+def _add_texture_pass(mint: Mint, texture_pass: TexturePass, progress: Progress) -> Mint:
+    mint = replace(mint, recipe=replace(mint.recipe, texture_passes=(*mint.recipe.texture_passes, texture_pass)))
+    return _scored_again(mint.with_texture(sorted(mint.patches), [texture_pass], progress), progress)
 
 
 def _referee(mint: Mint, referee: Referee, progress: Progress) -> Mint:
     recipe = replace(mint.recipe, referees={**mint.recipe.referees, referee.channel: referee})
-    return replace(mint, recipe=recipe).scored(sorted(mint.patches), [referee], progress)
+    return replace(mint, recipe=recipe).with_scores(sorted(mint.patches), [referee], progress)
 
 
 def _scored_again(mint: Mint, progress: Progress) -> Mint:
-    return mint.scored(sorted(mint.patches), mint.recipe.referees.values(), progress)
+    return mint.with_scores(sorted(mint.patches), mint.recipe.referees.values(), progress)

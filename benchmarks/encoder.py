@@ -20,8 +20,8 @@ SAME_PERSON = ("man_studio_push_in_1080p", "upper_body_man_red_hair")
 
 
 def real_chips(footage: Footage, clip: str) -> list[Bytes]:
-    sightings = footage.tracked(clip).track.sightings.values()
-    return [chip(ENCODER, interleaved(seen.plate.read()), seen.box.local(seen.mesh)) for seen in sightings]
+    observations = footage.tracked(clip).track.observations.values()
+    return [chip(ENCODER, interleaved(seen.plate.read()), seen.box.local(seen.mesh)) for seen in observations]
 
 
 def timed(describe: Callable[[list[Bytes]], Floats], chips: list[Bytes]) -> tuple[Floats, float]:

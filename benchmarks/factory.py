@@ -86,15 +86,15 @@ def _fill(store: Store, path: Path, model: Store) -> None:
     """Each clip and photo gets an embedding of its own, so that the splits have people to tell apart."""
     (real,) = model.names("pairs")
     certificate = read_json(model.pair(real) / "certificate.json")
-    looks = np.random.default_rng(0).normal(size=(200, 128))
-    looks = (looks / np.linalg.norm(looks, axis=1, keepdims=True)).round(5).tolist()
+    embeddings = np.random.default_rng(0).normal(size=(200, 128))
+    embeddings = (embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)).round(5).tolist()
     jobs: dict[str, Job] = {}
     store.root.mkdir()
     store.create(DEFAULTS.encoder)
     assert not list(checked(read_manifest(path), DEFAULTS, store, Keys(path.parent, store), jobs))
     for a, job in enumerate(jobs.values()):
         for b, pair in enumerate(job.rows, 100):
-            certificate["identity"] |= {"source_embedding": looks[a], "embedding": looks[b]}
+            certificate["identity"] |= {"source_embedding": embeddings[a], "embedding": embeddings[b]}
             certificate["inputs"]["clip"]["sha256"], certificate["inputs"]["faces"][0]["sha256"] = str(a), str(b)
             store.pair(pair).mkdir()
             (store.pair(pair) / "certificate.json").write_text(json.dumps(certificate))
@@ -108,8 +108,8 @@ def likeness(footage: Footage) -> None:
     own = []
     for name in (*CLIPS, "man_phone_profile_dark"):
         track = footage.tracked(name).track
-        chips = [chip(encoder, interleaved(s.plate.read()), s.box.local(s.mesh)) for s in track.sightings.values()]
-        own += list(encoder.embed(chips) @ track.look)
+        chips = [chip(encoder, interleaved(s.plate.read()), s.box.local(s.mesh)) for s in track.observations.values()]
+        own += list(encoder.embed(chips) @ track.embedding)
     row("Faces", "Comparisons", "Lowest", "Median", "Highest")
     for name, values in (("strangers", (portraits @ portraits.T)[np.triu_indices(len(portraits), 1)]), ("own", own)):
         row(name, len(values), *map(float, np.quantile(values, (0, 0.5, 1))))

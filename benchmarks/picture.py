@@ -13,7 +13,7 @@ import numpy as np
 from common import Footage, row, run
 
 from aia_core import pipeline
-from aia_core.geometry.mesh import square_around
+from aia_core.geometry.mesh import rotated_box_around
 from aia_core.geometry.pose import pose_of
 from aia_core.media.clip import open_clip
 from aia_core.ops.arrays import Bytes, Floats
@@ -89,7 +89,7 @@ def flicker(mint: Mint, frames: list[Bytes]) -> float:
 
 def pose_error(mint: Mint, real: list[Bytes], saved: list[Bytes]) -> float:
     """The mean absolute difference in yaw, pitch and roll, with a mesh fitted afresh to each video."""
-    squares = {frame: square_around(seen.mesh) for frame, seen in mint.track.sightings.items()}
+    squares = {frame: rotated_box_around(seen.mesh) for frame, seen in mint.track.observations.items()}
     angles = [[pose_of(fit(video[frame], at).mesh).angles for frame, at in squares.items()] for video in (real, saved)]
     return float(np.abs(np.subtract(*angles)).mean())
 
@@ -100,8 +100,10 @@ def likeness(footage: Footage) -> None:
     for clip, faces in PAIRS.items():
         track = footage.tracked(clip).track
         real = list(track.clip.frames())
-        sightings = list(track.sightings.values())[::8]
-        a = np.mean([describe(interleaved(seen.plate.read()), seen.box.local(seen.mesh)) for seen in sightings], axis=0)
+        observations = list(track.observations.values())[::8]
+        a = np.mean(
+            [describe(interleaved(seen.plate.read()), seen.box.local(seen.mesh)) for seen in observations], axis=0
+        )
         for face in faces:
             portrait = read_portrait(footage.face(face))
             mint, certificate, saved = minted(footage, clip, face)
@@ -117,10 +119,10 @@ def control(footage: Footage) -> None:
     describe = Dlib()
     row("clip", "median", "worst")
     for clip in PAIRS:
-        sightings = list(footage.tracked(clip).track.sightings.values())
-        frontal = max(sightings, key=lambda seen: seen.pose.rotation[2, 2])
+        observations = list(footage.tracked(clip).track.observations.values())
+        frontal = max(observations, key=lambda seen: seen.pose.rotation[2, 2])
         photo, *frames = (
-            describe(interleaved(s.plate.read()), s.box.local(s.mesh)) for s in (frontal, *sightings[::3])
+            describe(interleaved(s.plate.read()), s.box.local(s.mesh)) for s in (frontal, *observations[::3])
         )
         distances = np.linalg.norm(np.array(frames) - photo, axis=1)
         row(clip, np.median(distances), distances.max())

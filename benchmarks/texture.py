@@ -81,7 +81,7 @@ def smoothed(footage: Footage, clip: str, face: str) -> Mint:
     patches = {}
     for frame, patch in mint.patches.items():
         skin = patch.masks.read()[2][..., None] / 255
-        blurred = cv2.GaussianBlur(patch.rgb, (0, 0), mint.track.sightings[frame].size / 200)
+        blurred = cv2.GaussianBlur(patch.rgb, (0, 0), mint.track.observations[frame].size / 200)
         patches[frame] = patch.showing((patch.rgb * (1 - skin) + blurred * skin).round().astype(np.uint8))
     return replace(mint, patches=patches)
 

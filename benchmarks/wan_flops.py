@@ -104,7 +104,7 @@ def run(anchored: Mint, placement: str, tau: float) -> Run:
 
 def demanding(anchored: Mint) -> tuple[float, Run]:
     """The first τ at which Algorithm 1 spends its whole budget, or else the one at which it spends most."""
-    sample = anchored.swapped(sorted(anchored.track.sightings)[::4], silent)
+    sample = anchored.with_anchors(sorted(anchored.track.observations)[::4], silent)
     scores = [score.value for score in steps.score_identity(sample).scores["identity"].values()]
     tried = {}
     for tau in np.quantile(scores, QUANTILES).tolist():
@@ -128,7 +128,12 @@ def main() -> None:
         tau, adaptive = demanding(anchored)
         runs = [adaptive, *(run(anchored, placement, tau) for placement in PLACEMENTS[1:])]
         spent = ", ".join(str(each.spent) for each in runs)
-        row(f"{clip.stem} | {len(tracked.track.sightings)} | {tau:.3f} | {spent}", [runs], stock, DEFAULTS.longest_pass)
+        row(
+            f"{clip.stem} | {len(tracked.track.observations)} | {tau:.3f} | {spent}",
+            [runs],
+            stock,
+            DEFAULTS.longest_pass,
+        )
         whole += [runs] if adaptive.spent == DEFAULTS.budget else []
     if whole:
         row(f"The {len(whole)} that spent all {DEFAULTS.budget} | | |", whole, stock, DEFAULTS.longest_pass)

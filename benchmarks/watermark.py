@@ -90,7 +90,7 @@ def measure(clip: Path, face: Path, scratch: Path) -> None:
     # Copies, because the mark of a patch that has been saved is remembered.
     with_mark = replace(mint, patches={frame: marked(p.showing(p.rgb)) for frame, p in mint.patches.items()})
     share = (time.process_time() - minted) / (minted - began)
-    with_mark = with_mark.scored(sorted(mint.patches), mint.recipe.referees.values(), silent)
+    with_mark = with_mark.with_scores(sorted(mint.patches), mint.recipe.referees.values(), silent)
     row(
         clip.stem,
         round(np.median([face_size(patch.mesh) for patch in mint.patches.values()])),

@@ -76,7 +76,7 @@ def tracked_frames(folder, frames, subject="largest"):
 
 
 def plate(track, frame):
-    return interleaved(track.sightings[frame].plate.read())
+    return interleaved(track.observations[frame].plate.read())
 
 
 def changed_pixels(track, patch):

@@ -8,14 +8,14 @@ from aia_core.cli.console import AddParser, bars
 from aia_core.cli.fields import add_fields, fields_of
 from aia_core.cli.options import add_consent, add_settings, consent_of, settings_of
 from aia_core.settings import (
-    HELP_COURSE,
     HELP_DESIGN,
+    HELP_STUDENT_CONFIG,
     HELP_TRAINING,
     VIDEO_SCHEDULE,
-    Course,
     Design,
     Schedule,
     Settings,
+    StudentConfig,
 )
 
 _NAMES = {
@@ -44,7 +44,11 @@ def register(add: AddParser) -> None:
     words = "keeps their data sets and training runs, and resumes them (default: beside the output, as DIR-work)"
     students.add_argument("--work", type=Path, metavar="DIR", help=words)
     training = HELP_TRAINING | {"epochs": "Each student's passes over its pairs."}
-    for defaults, helps in ((Design(), HELP_DESIGN), (VIDEO_SCHEDULE, training), (Course(), HELP_COURSE)):
+    for defaults, helps in (
+        (Design(), HELP_DESIGN),
+        (VIDEO_SCHEDULE, training),
+        (StudentConfig(), HELP_STUDENT_CONFIG),
+    ):
         add_fields(students, defaults, {name: text for name, text in helps.items() if not hasattr(Settings, name)})
     command.set_defaults(run=run)
 
@@ -58,7 +62,7 @@ def run(options: argparse.Namespace) -> int:
     settings, consents = settings_of(options), (consent_of(options, "clip"), consent_of(options, "face"))
     given = vars(options) | vars(settings) | {"backbone": settings.backbone or Design.backbone}
     design, schedule = (fields_of(argparse.Namespace(**given), kind) for kind in (Design, Schedule))
-    course = Course(
+    config = StudentConfig(
         design, replace(schedule, device=options.device or Schedule.device), options.photos, options.generations
     )
 
@@ -74,7 +78,7 @@ def run(options: argparse.Namespace) -> int:
             material,
             options.output,
             settings,
-            course=course,
+            config=config,
             work=options.work,
             progress=progress,
             say=tqdm.write,

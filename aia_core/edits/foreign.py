@@ -6,15 +6,15 @@ import torch
 from torch import Tensor
 
 from aia_core.errors import InputError
-from aia_core.geometry.mesh import square_around
+from aia_core.geometry.mesh import rotated_box_around
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.convert import from_bytes
-from aia_core.ops.filters import blur, ramp, resize
-from aia_core.render.composite import pasted
-from aia_core.render.context import Stage, plates_of, stage
+from aia_core.ops.filters import blur, resize, smoothstep
+from aia_core.render.composite import composite
+from aia_core.render.context import RenderContext, plates_of, render_context
 from aia_core.tracking.mesh import confirmed, fit
 from aia_core.types.patch import Layers, Patch, interleaved
-from aia_core.types.track import Sighting, Track
+from aia_core.types.track import Observation, Track
 
 _SAME_SHAPE = 0.02  # Models round a picture's sides to multiples of 8 or 16, which bends its shape by about this.
 _CHANGED = 6 / 255, 12 / 255  # Local mean differences: the first is still re-encoding, the second is an edit.
@@ -32,12 +32,12 @@ def fitted(rgb: Bytes, size: tuple[int, int], about: str) -> Bytes:
     return cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if width > size[0] else cv2.INTER_CUBIC)
 
 
-def reshaping_in(seen: Sighting, rgb: Bytes) -> Floats | None:
+def shape_offsets_in(seen: Observation, rgb: Bytes) -> Floats | None:
     """How the face in a whole frame differs from the real one, in head space. None if it has no face there.
 
     Both are fitted alike and only their difference is kept, because the track's own mesh has been steadied.
     """
-    square, picture = square_around(seen.box.local(seen.mesh)), seen.box.cut(rgb)
+    square, picture = rotated_box_around(seen.box.local(seen.mesh)), seen.box.cut(rgb)
     found = fit(picture, square)
     if not confirmed(picture, found, new=False):
         return None
@@ -47,26 +47,32 @@ def reshaping_in(seen: Sighting, rgb: Bytes) -> Floats | None:
 
 def face_from(track: Track, frame: int, rgb: Bytes, offsets: Floats) -> Patch:
     """The face alone, with the outline that the synthesizers will give the frames beside it."""
-    return pasted(stage(track, [frame], [offsets]), _cut(track, frame, rgb))[0]
+    return composite(render_context(track, [frame], [offsets]), _cut(track, frame, rgb))[0]
 
 
 def changes_from(track: Track, frame: int, rgb: Bytes, offsets: Floats) -> Patch:
     """The face, and all else that `rgb` changed within the face's box."""
-    ready, picture, plate = stage(track, [frame], [offsets]), _cut(track, frame, rgb), plates_of(track, [frame])
-    matte = _matte(ready, picture, plate[:, :3], plate[:, 3:4])
-    layers = Layers(torch.lerp(plate[:, :3], picture, matte), matte, ready.padded(ready.face), ready.padded(ready.skin))
-    return Patch(frame, track.sightings[frame].box, ready.meshes[0], *layers.stored())
+    context, picture, plate = (
+        render_context(track, [frame], [offsets]),
+        _cut(track, frame, rgb),
+        plates_of(track, [frame]),
+    )
+    matte = _matte(context, picture, plate[:, :3], plate[:, 3:4])
+    layers = Layers(
+        torch.lerp(plate[:, :3], picture, matte), matte, context.padded(context.face), context.padded(context.skin)
+    )
+    return Patch(frame, track.observations[frame].box, context.meshes[0], *layers.stored())
 
 
 def _cut(track: Track, frame: int, rgb: Bytes) -> Tensor:
-    return from_bytes([track.sightings[frame].box.cut(rgb).transpose(2, 0, 1)], track.device)
+    return from_bytes([track.observations[frame].box.cut(rgb).transpose(2, 0, 1)], track.device)
 
 
-def _matte(ready: Stage, picture: Tensor, real: Tensor, visible: Tensor) -> Tensor:
+def _matte(context: RenderContext, picture: Tensor, real: Tensor, visible: Tensor) -> Tensor:
     """The face and whatever else was changed, fading out before the box ends, and never over an occluder."""
     difference = blur(resize((picture - real).abs().amax(1, keepdim=True), _COARSE, _COARSE), 1.0)
     along = np.linspace(0, 1, _COARSE)
     inset = real.new_tensor(np.minimum(along, 1 - along))
-    changed = ramp(difference, *_CHANGED) * ramp(torch.minimum(inset[:, None], inset), 0.0, _FEATHER)
-    matte = torch.maximum(ready.matte, resize(changed, *real.shape[2:]) * visible)
+    changed = smoothstep(difference, *_CHANGED) * smoothstep(torch.minimum(inset[:, None], inset), 0.0, _FEATHER)
+    matte = torch.maximum(context.matte, resize(changed, *real.shape[2:]) * visible)
     return (matte * 255).round_().div_(255)

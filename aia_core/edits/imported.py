@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aia_core import steps
-from aia_core.edits.foreign import changes_from, fitted, reshaping_in
+from aia_core.edits.foreign import changes_from, fitted, shape_offsets_in
 from aia_core.errors import InputError
 from aia_core.media.clip import Clip
 from aia_core.provenance import screen
@@ -47,13 +47,13 @@ def mint_from_frames(
     frames = itertools.islice(swap.frames(), skipped, skipped + track.length)
     patches = {}
     for frame, rgb in enumerate(counted(frames, "Importing", track.length, progress)):
-        if seen := track.sightings.get(frame):
+        if seen := track.observations.get(frame):
             rgb = fitted(rgb, track.size, "the swap")
-            offsets = reshaping_in(seen, rgb)
+            offsets = shape_offsets_in(seen, rgb)
             # A frame in which the other tool broke the face is kept, for the referees to fail.
             offsets = np.zeros_like(seen.mesh) if offsets is None else offsets
             patches[frame] = changes_from(track, frame, rgb, offsets)
-    if lacking := track.sightings.keys() - patches.keys():
+    if lacking := track.observations.keys() - patches.keys():
         raise InputError(f"the swap cannot be decoded from frame {min(lacking)} on")
     engine = Imported(patches)
     return steps.synthesize(steps.anchor(tracked, identity, engine, seed=seed, progress=progress), engine, progress)

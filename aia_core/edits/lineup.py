@@ -13,12 +13,12 @@ from aia_core.media.clip import Clip, rgb_of
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.runtime.progress import Progress, counted
 from aia_core.tracking import subject
-from aia_core.tracking.multi_face import Survey, Trail
+from aia_core.tracking.multi_face import Tracklet, Tracklets
 from aia_core.tracking.portrait import faces_in, portrait_box
 from aia_core.types.encoder import Encoder, chip
 
 _SECONDS_APART = 1
-_MOST_LOOKS = 12
+_MOST_SAMPLES = 12
 
 
 @dataclass(frozen=True)
@@ -26,36 +26,36 @@ class Found:
     """A person: cut out as a photo where first seen, and as an embedding."""
 
     photo: Bytes
-    look: Floats
+    embedding: Floats
 
 
 def people_in(clip: Clip, encoder: Encoder, progress: Progress) -> list[Found]:
     """In order of appearance, then from left to right. The order does not depend on who is then tracked."""
-    looks = min(1 + int(clip.length / clip.facts.rate / _SECONDS_APART), _MOST_LOOKS)
-    due = {clip.length * (2 * look + 1) // (2 * looks) for look in range(looks)}
-    seen = Survey()
+    count = min(1 + int(clip.length / clip.facts.rate / _SECONDS_APART), _MOST_SAMPLES)
+    due = {clip.length * (2 * index + 1) // (2 * count) for index in range(count)}
+    seen = Tracklets()
     photos: dict[tuple[int, float], Bytes] = {}
     for frame, picture in enumerate(counted(clip.pictures(), "Looking for people", clip.length, progress)):
         if frame not in due:
             continue
         rgb = rgb_of(picture)
         for face in faces_in(rgb):
-            trail = Trail({frame: face}, {frame: encoder.embed([chip(encoder, rgb, face.mesh)])[0]})
-            seen.trails.append(trail)
-            photos[_entrance(trail)] = portrait_box(face.mesh).cut(rgb)
+            tracklet = Tracklet({frame: face}, {frame: encoder.embed([chip(encoder, rgb, face.mesh)])[0]})
+            seen.tracklets.append(tracklet)
+            photos[_entrance(tracklet)] = portrait_box(face.mesh).cut(rgb)
     people = sorted(subject.people_in(seen, encoder), key=_entrance)  # Told apart as the tracker will.
-    return [Found(photos[_entrance(person)], person.look) for person in people]
+    return [Found(photos[_entrance(person)], person.embedding) for person in people]
 
 
-def _entrance(trail: Trail) -> tuple[int, float]:
+def _entrance(tracklet: Tracklet) -> tuple[int, float]:
     """The first frame, and how far from the left the face is in it."""
-    frame = min(trail.fits)
-    return frame, float(face_centre(trail.fits[frame].mesh)[0])
+    frame = min(tracklet.fits)
+    return frame, float(face_centre(tracklet.fits[frame].mesh)[0])
 
 
-def match(people: Sequence[Found], look: Floats, encoder: Encoder) -> int | None:
-    """The index of the person with this look, if any has it."""
-    likeness = [float(person.look @ look) for person in people]
+def match(people: Sequence[Found], embedding: Floats, encoder: Encoder) -> int | None:
+    """The index of the person with this embedding, if any has it."""
+    likeness = [float(person.embedding @ embedding) for person in people]
     return int(np.argmax(likeness)) if likeness and max(likeness) >= encoder.same_person else None
 
 

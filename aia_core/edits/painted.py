@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from aia_core.edits.foreign import face_from, fitted, reshaping_in
+from aia_core.edits.foreign import face_from, fitted, shape_offsets_in
 from aia_core.errors import InputError
 from aia_core.gate import check_consent
 from aia_core.ops.arrays import Bytes
@@ -15,7 +15,7 @@ from aia_core.types.engines import Swapper
 from aia_core.types.identity import Identity
 from aia_core.types.mint import Mint, frames_of
 from aia_core.types.patch import Patch
-from aia_core.types.track import Sighting, Track
+from aia_core.types.track import Observation, Track
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,12 @@ class Painted:
         return next(WarpSynthesizer().synthesize(track, self.keyframes, [frame]))
 
 
-def sighting_at(track: Track, frame: int) -> Sighting:
+def observation_at(track: Track, frame: int) -> Observation:
     if not 0 <= frame < track.length:
         raise InputError(f"frame is {frame}, but the clip has frames 0 to {track.length - 1}")
-    if frame not in track.sightings:
+    if frame not in track.observations:
         raise InputError(f"frame {frame} cannot be an anchor, because the subject is not tracked in it")
-    return track.sightings[frame]
+    return track.observations[frame]
 
 
 def set_anchor(mint: Mint, frame: int, rgb: Bytes, *, carry: bool = False, progress: Progress = silent) -> Mint:
@@ -58,10 +58,10 @@ def set_anchor(mint: Mint, frame: int, rgb: Bytes, *, carry: bool = False, progr
     check_consent(mint)
     if mint.recipe.swapper.name == "head":
         raise InputError("a painted anchor holds only the face; use it with another swapper than head")
-    seen, about = sighting_at(mint.track, frame), f"the picture for frame {frame}"
+    seen, about = observation_at(mint.track, frame), f"the picture for frame {frame}"
     screen.check_picture(rgb, about)
     rgb = fitted(rgb, mint.track.size, about)
-    offsets = reshaping_in(seen, rgb)
+    offsets = shape_offsets_in(seen, rgb)
     if offsets is None:
         raise InputError(f"{about} has no face where the subject's is; paint on that very frame")
     before = mint.recipe.swapper
@@ -69,12 +69,12 @@ def set_anchor(mint: Mint, frame: int, rgb: Bytes, *, carry: bool = False, progr
     keyframes = {**earlier.keyframes, frame: face_from(mint.track, frame, rgb, offsets)}
     swapper = Painted(keyframes, None if carry else earlier.other)
     anchors = [frame] if swapper.other else sorted({frame, *mint.anchors})
-    mint = replace(mint, recipe=replace(mint.recipe, swapper=swapper), exits={}).swapped(anchors, progress)
+    mint = replace(mint, recipe=replace(mint.recipe, swapper=swapper), exits={}).with_anchors(anchors, progress)
     frames = anchors
     if mint.recipe.synthesizer:
         frames = sorted({*anchors, *(between for anchor in anchors for between in _beside(mint, anchor))})
-        mint = mint.synthesized(frames, progress)
-    return mint.finished(frames, mint.recipe.finishers, progress).scored(
+        mint = mint.with_synthesized(frames, progress)
+    return mint.with_texture(frames, mint.recipe.texture_passes, progress).with_scores(
         frames, mint.recipe.referees.values(), progress
     )
 

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from aia_core.geometry import landmarks
 from aia_core.geometry.align import aligned
-from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.runtime import assets
 from aia_core.runtime.fetch import fetch
@@ -48,7 +48,7 @@ class DlibEncoder:
     size: int = 150
     models: tuple[assets.Asset, ...] = (assets.DLIB_RESNET,)
 
-    def square(self, mesh: Floats) -> Square:
+    def crop_box(self, mesh: Floats) -> RotatedBox:
         return aligned(mesh[_VERTICES, :2], (_TEMPLATE + _PADDING) / (1 + 2 * _PADDING))
 
     def describe(self, chips: Sequence[Bytes]) -> Floats:

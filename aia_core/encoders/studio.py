@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aia_core.geometry.align import ENCODER_TEMPLATE, five_point_square
-from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.align import ENCODER_TEMPLATE, five_point_box
+from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.blob import blob
 from aia_core.runtime import assets
@@ -25,8 +25,8 @@ class StudioEncoder(Studio):
     spread: float = 127.5
     size: int = 112
 
-    def square(self, mesh: Floats) -> Square:
-        return five_point_square(mesh, ENCODER_TEMPLATE)
+    def crop_box(self, mesh: Floats) -> RotatedBox:
+        return five_point_box(mesh, ENCODER_TEMPLATE)
 
     def embed(self, chips: Sequence[Bytes]) -> Floats:
         described = self.net(blob(chips, self.centre, self.spread))[0]

@@ -15,7 +15,7 @@ from aia_core.errors import InputError
 from aia_core.experiments.reenact import RealFrames, TrueFaceReferee, true_faces
 from aia_core.runtime.progress import silent
 from aia_core.settings import Settings
-from aia_core.tracking.view import plainest
+from aia_core.tracking.view import most_frontal
 from aia_core.types.engines import Referee
 from aia_core.types.identity import Identity
 from aia_core.types.mint import Mint, Segment, frames_of
@@ -45,7 +45,7 @@ class Case:
 
     @property
     def segment(self) -> Segment:
-        return min(self.track.sightings), max(self.track.sightings)
+        return min(self.track.observations), max(self.track.observations)
 
     @functools.cached_property
     def engines(self) -> pipeline.Engines:
@@ -74,7 +74,7 @@ class Case:
     def scored(self, mint: Mint) -> Mint:
         referee = self._referee(mint)
         mint = replace(mint, recipe=replace(mint.recipe, referees={referee.channel: referee}))
-        return mint.scored(sorted(mint.patches), [referee], silent)
+        return mint.with_scores(sorted(mint.patches), [referee], silent)
 
     def _referee(self, mint: Mint) -> Referee:
         if self.mode == SELF:
@@ -108,17 +108,17 @@ def cases_of(footage: gate.Footage, identities: Iterable[Identity], settings: Se
     frames = frames_of(max(track.segments(settings.window), key=lambda segment: segment[1] - segment[0]))
     if len(frames) < SHORTEST:
         raise InputError(f"its longest tracked shot has {len(frames)} frames, and an experiment needs {SHORTEST}")
-    shot = replace(track, sightings={frame: track.sightings[frame] for frame in frames}, missed=frozenset())
+    shot = replace(track, observations={frame: track.observations[frame] for frame in frames}, missed=frozenset())
     # Look-alikes are passed over while there is anyone else, since they would leave the swap little to change.
     other, likeness = None, np.inf
     for one in identities:
-        if (alike := float(one.embedding(track.encoder) @ track.look)) < likeness:
+        if (alike := float(one.embedding(track.encoder) @ track.embedding)) < likeness:
             other, likeness = one, alike
         if likeness < track.encoder.same_person:
             break
     assert other
     with tempfile.TemporaryDirectory(prefix="aia-") as folder:
-        Image.fromarray(plainest(shot)).save(photo := Path(folder, "self.png"))
+        Image.fromarray(most_frontal(shot)).save(photo := Path(folder, "self.png"))
         own = gate.load_identity([photo], footage.consent.statement)
     tracked, seconds = replace(tracked, track=shot), seconds * len(frames) / track.length
     name = footage.clip.path.name

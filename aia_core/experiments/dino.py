@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.convert import from_bytes
 from aia_core.runtime.assets import Asset
@@ -36,8 +36,8 @@ class Dino:
     def __post_init__(self) -> None:
         _model(self.device)
 
-    def square(self, mesh: Floats) -> Square:
-        return self.cropper.square(mesh)
+    def crop_box(self, mesh: Floats) -> RotatedBox:
+        return self.cropper.crop_box(mesh)
 
     def embed(self, chips: Sequence[Bytes]) -> Floats:
         rgb = from_bytes([np.ascontiguousarray(chip.transpose(2, 0, 1)) for chip in chips], self.device)

@@ -33,7 +33,7 @@ def measure(case: Case, judge: Judge) -> Iterator[Row]:
     thirds = case.scored(case.synthesized(-((first - last) // 3) + 1))
     for length, mint in zip(_LENGTHS, (case.stock, thirds), strict=True):
         for frame, error in zip(sorted(mint.patches), judge.errors(mint), strict=True):
-            seen = case.track.sightings[frame]
+            seen = case.track.observations[frame]
             if gap := min(abs(frame - anchor) for anchor in mint.anchors):
                 yield {
                     "length": length,

@@ -11,7 +11,7 @@ from aia_core.experiments.judge import Judge
 from aia_core.experiments.statistics import Interval, Row, by_clip, interval, paired, reduction, verdict, where
 from aia_core.factory.card import markdown
 from aia_core.loop import algorithm, coverage, placement
-from aia_core.loop.replay import installed
+from aia_core.loop.replay import add_anchors
 from aia_core.ops.arrays import Floats
 from aia_core.referees.pulse import PulseReferee
 from aia_core.runtime.progress import silent
@@ -36,10 +36,10 @@ class _Insatiable:
     channel: str = "identity"
     reach: int = 0
 
-    def judge(
+    def score(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
     ) -> Iterator[tuple[int, Score]]:
-        for frame, score in self.inner.judge(track, patches, anchors, frames):
+        for frame, score in self.inner.score(track, patches, anchors, frames):
             yield frame, self.rescored(score, frame in anchors)
 
     @staticmethod
@@ -51,7 +51,7 @@ def measure(case: Case, judge: Judge) -> Iterator[Row]:
     for name, budget, mint in _mints(case):
         errors, scores = judge.errors(mint), mint.scores["identity"].values()
         inner = [frame for frame in mint.anchors if frame not in case.segment]
-        pulses = PulseReferee().judge(mint.track, mint.patches, mint.anchors.keys(), sorted(inner))
+        pulses = PulseReferee().score(mint.track, mint.patches, mint.anchors.keys(), sorted(inner))
         yield {
             "placement": name,
             "budget": budget,
@@ -70,17 +70,17 @@ def _mints(case: Case) -> Iterator[tuple[str, int, Mint]]:
     every = frames_of(segment)
 
     def at(frames: Sequence[int]) -> Mint:
-        return installed(stock, segment, [frame for frame in frames if frame not in segment], "installed", silent)
+        return add_anchors(stock, segment, [frame for frame in frames if frame not in segment], "installed", silent)
 
     def covering(features: Floats, budget: int) -> Mint:
         return at(coverage.best_anchors(every, features, segment, every, budget - 2, guard))
 
-    turns, looks = _adaptive(case), coverage.looks(case.track, every)
+    turns, embeddings = _adaptive(case), coverage.appearances(case.track, every)
     yield "uniform", 2, stock
     for budget in BUDGETS[1:]:
         yield "uniform", budget, at(placement.uniform(segment, budget, guard))
         yield "adaptive", budget, turns[min(budget - 2, len(turns) - 1)]
-        yield "coverage", budget, covering(looks, budget)
+        yield "coverage", budget, covering(embeddings, budget)
     if case.mode == SELF:
         yield "pose and expression", BUDGETS[-1], covering(_shapes(case), BUDGETS[-1])
         yield _DENSE, 0, at(every[::2])
@@ -100,8 +100,8 @@ def _adaptive(case: Case) -> list[Mint]:
 
 def _shapes(case: Case) -> Floats:
     """Each frame's mesh as it faces the camera, for its expression, and as it is turned, for its pose."""
-    sightings = [case.track.sightings[frame] for frame in frames_of(case.segment)]
-    heads = [(seen.pose.to_head(seen.mesh), seen.pose.rotation) for seen in sightings]
+    observations = [case.track.observations[frame] for frame in frames_of(case.segment)]
+    heads = [(seen.pose.to_head(seen.mesh), seen.pose.rotation) for seen in observations]
     return np.stack([np.concatenate([head, head @ rotation])[:, :2].ravel() for head, rotation in heads])
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from aia_core.experiments.findings import Findings, curves, panels
 from aia_core.experiments.measures import ALL, GENERIC, HARD, MEASURES
-from aia_core.experiments.metrics import gains, labelled, marksheet
+from aia_core.experiments.metrics import gains, labelled, metrics_table
 from aia_core.experiments.statistics import Row, by_clip, interval, paired, verdict, where
-from aia_core.experiments.student_training import School
+from aia_core.experiments.student_training import StudentTraining
 
 MINTS = ("stock", "aia")
 
@@ -20,9 +20,9 @@ _WITHIN = 0.1
 _KEPT = ("pose", "expression", "roughness")
 
 
-def measure(school: School) -> Iterator[Row]:
+def measure(training: StudentTraining) -> Iterator[Row]:
     for mint in MINTS:
-        yield from labelled(school.marks(school.first_student(mint)), pairs=mint)
+        yield from labelled(training.evaluate(training.first_student(mint)), pairs=mint)
 
 
 def conclude(rows: list[Row], units: Mapping[str, str]) -> Findings:
@@ -49,4 +49,4 @@ def conclude(rows: list[Row], units: Mapping[str, str]) -> Findings:
         }
         curves(panel, lines, "frames", MEASURES[column][0])
         panel.set_xticks(range(len(strata)), strata)
-    return Findings(_HYPOTHESIS, verdicts, marksheet(students), figure)
+    return Findings(_HYPOTHESIS, verdicts, metrics_table(students), figure)

@@ -7,17 +7,19 @@ from collections.abc import Iterator, Mapping
 from aia_core.experiments.e3 import MINTS
 from aia_core.experiments.findings import Findings, curves, panels
 from aia_core.experiments.measures import ALL, MEASURES
-from aia_core.experiments.metrics import gains, labelled, marksheet
+from aia_core.experiments.metrics import gains, labelled, metrics_table
 from aia_core.experiments.statistics import Row, by_clip, interval, paired, verdict, where
-from aia_core.experiments.student_training import School
+from aia_core.experiments.student_training import StudentTraining
 
 _HYPOTHESIS = "IRL does less for identity and for its variance on AIA's pairs than on the stock mint's."
 _STAGES = ("without", "with")
 
 
-def measure(school: School) -> Iterator[Row]:
+def measure(training: StudentTraining) -> Iterator[Row]:
     for mint, stage in itertools.product(MINTS, _STAGES):
-        yield from labelled(school.marks(school.last_stage(mint, coherence=stage == "with")), pairs=mint, irl=stage)
+        yield from labelled(
+            training.evaluate(training.last_stage(mint, coherence=stage == "with")), pairs=mint, irl=stage
+        )
 
 
 def conclude(rows: list[Row], units: Mapping[str, str]) -> Findings:
@@ -39,4 +41,4 @@ def conclude(rows: list[Row], units: Mapping[str, str]) -> Findings:
         curves(panel, lines, "IRL", MEASURES[column][0])
         panel.set_xticks(range(len(_STAGES)), _STAGES)
     students = {f"{mint}, {stage} IRL": own for mint in MINTS for stage, own in zip(_STAGES, arms[mint], strict=True)}
-    return Findings(_HYPOTHESIS, verdicts, marksheet(students, [ALL]), figure)
+    return Findings(_HYPOTHESIS, verdicts, metrics_table(students, [ALL]), figure)

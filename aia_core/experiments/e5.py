@@ -55,7 +55,7 @@ def _held_to(mint: Mint, tau: float) -> Mint:
         return mint
     referee = replace(referee, tau=tau)
     again = replace(mint, recipe=replace(mint.recipe, referees={"identity": referee}))
-    return replace(again.scored(sorted(mint.patches), [referee], silent), cost=mint.cost)
+    return replace(again.with_scores(sorted(mint.patches), [referee], silent), cost=mint.cost)
 
 
 def _mints(case: Case, stock: Mint) -> Iterator[tuple[str, int, Mint, float]]:

@@ -19,7 +19,7 @@ from aia_core.referees.spectral import SpectralReferee
 from aia_core.runtime.progress import silent
 from aia_core.texture.bands import BandSplit
 from aia_core.texture.grain import ReGrain
-from aia_core.types.engines import Finisher
+from aia_core.types.engines import TexturePass
 from aia_core.types.mint import frames_of
 
 _HYPOTHESIS = (
@@ -35,15 +35,15 @@ def measure(case: Case, judge: Judge, study: Study) -> Iterator[Row]:
     """On uniform anchors and the frames halfway between them. A texture pass works on each frame by itself."""
     anchors = placement.uniform(case.segment, case.settings.budget, case.settings.guard)
     between = sorted({(a + b) // 2 for a, b in itertools.pairwise(anchors)} - set(anchors))
-    plain = case.stock.swapped(anchors[1:-1], silent).synthesized(between, silent)
+    plain = case.stock.with_anchors(anchors[1:-1], silent).with_synthesized(between, silent)
     frames, bands = sorted([*anchors, *between]), BandSplit(case.settings.cutoff)
     plain = replace(plain, patches={frame: plain.patches[frame] for frame in frames}, scores={})
-    passes: tuple[list[Finisher], ...] = ([], [ReGrain()], [bands], [bands, ReGrain()])
+    passes: tuple[list[TexturePass], ...] = ([], [ReGrain()], [bands], [bands, ReGrain()])
     referees = plain.recipe.referees["identity"], SpectralReferee(None, bands.cutoff)
     shown = frames_of(case.segment)[1:-1]
     study.add_control(case, shown[len(shown) // 3])
-    for name, finishers in zip(_VARIANTS, passes, strict=True):
-        mint = plain.finished(frames, finishers, silent).scored(frames, referees, silent)
+    for name, texture_passes in zip(_VARIANTS, passes, strict=True):
+        mint = plain.with_texture(frames, texture_passes, silent).with_scores(frames, referees, silent)
         spectra = list(mint.scores["spectral"].values())
         study.add(case, name, mint, (between or anchors)[len(between) // 2])
         yield {

@@ -10,7 +10,7 @@ from aia_core.experiments.findings import Findings, curves, panels
 from aia_core.experiments.measures import ALL
 from aia_core.experiments.metrics import labelled
 from aia_core.experiments.statistics import Row, by_clip, clips, interval, verdict, where
-from aia_core.experiments.student_training import School
+from aia_core.experiments.student_training import StudentTraining
 from aia_core.factory.card import markdown
 
 _HYPOTHESIS = (
@@ -21,13 +21,13 @@ _HOLDS = math.log(0.95)
 _ARMS = {"with": "aia", "without": "plain"}
 
 
-def measure(school: School) -> Iterator[Row]:
+def measure(training: StudentTraining) -> Iterator[Row]:
     for arm, mint in _ARMS.items():
-        student = school.first_student(mint)
-        for generation in range(1, school.course.generations + 1):
+        student = training.first_student(mint)
+        for generation in range(1, training.config.generations + 1):
             if generation > 1:
-                student = school.next_student(f"{mint}-{generation}", student, texture=arm == "with")
-            yield from labelled(where(school.marks(student), stratum=ALL), texture=arm, generation=generation)
+                student = training.next_student(f"{mint}-{generation}", student, texture=arm == "with")
+            yield from labelled(where(training.evaluate(student), stratum=ALL), texture=arm, generation=generation)
 
 
 def conclude(rows: list[Row], units: Mapping[str, str]) -> Findings:

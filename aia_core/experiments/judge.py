@@ -40,8 +40,10 @@ class Judge:
     def distance_to_real(self, patches: Iterable[Patch]) -> float:
         """The mean of 1 − cosine between each minted face and the real one of its frame."""
         patches = list(patches)
-        sightings = (self._case.track.sightings[patch.frame] for patch in patches)
-        chips = [chip(self._encoder, interleaved(seen.plate.read()), seen.box.local(seen.mesh)) for seen in sightings]
+        observations = (self._case.track.observations[patch.frame] for patch in patches)
+        chips = [
+            chip(self._encoder, interleaved(seen.plate.read()), seen.box.local(seen.mesh)) for seen in observations
+        ]
         return float(np.mean((1 - (self._embedded(patches) * self._encoder.embed(chips)).sum(1)).clip(0)))
 
     def _embedded(self, patches: list[Patch]) -> Floats:

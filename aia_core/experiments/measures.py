@@ -10,7 +10,7 @@ from aia_core.experiments import fvd
 from aia_core.experiments.judge import Judge
 from aia_core.experiments.statistics import Row
 from aia_core.geometry import landmarks
-from aia_core.geometry.mesh import square_around
+from aia_core.geometry.mesh import rotated_box_around
 from aia_core.geometry.pose import pose_of
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.referees.pulse import roughness
@@ -18,7 +18,7 @@ from aia_core.tracking.mesh import fit
 from aia_core.tracking.view import covered, stratum, turn
 from aia_core.types.mint import Mint
 from aia_core.types.patch import interleaved
-from aia_core.types.track import Sighting
+from aia_core.types.track import Observation
 
 MEASURES = {
     "identity": ("Identity", ".3f"),
@@ -40,13 +40,13 @@ _EXPRESSIVE = sorted(
 )
 
 
-def marks(mint: Mint, judge: Judge, length: int) -> Iterator[Row]:
+def evaluate(mint: Mint, judge: Judge, length: int) -> Iterator[Row]:
     """A row for each stratum of one shot, which has identity and spectral scores. A long shot exceeds `length`."""
     frames, track = sorted(mint.patches), mint.track
-    sightings, patches = [track.sightings[frame] for frame in frames], [mint.patches[frame] for frame in frames]
+    observations, patches = [track.observations[frame] for frame in frames], [mint.patches[frame] for frame in frames]
     # The real face is fitted again too, so that both meshes lack the track's smoothing.
-    real = [_fitted(interleaved(seen.plate.read()), seen) for seen in sightings]
-    made = [_fitted(patch.rgb, seen) for patch, seen in zip(patches, sightings, strict=True)]
+    real = [_fitted(interleaved(seen.plate.read()), seen) for seen in observations]
+    made = [_fitted(patch.rgb, seen) for patch, seen in zip(patches, observations, strict=True)]
     steps = [roughness(track, before, after)[0] for before, after in itertools.pairwise(patches)]
     columns = {
         "identity": 1 - judge.errors(mint),
@@ -56,8 +56,8 @@ def marks(mint: Mint, judge: Judge, length: int) -> Iterator[Row]:
         "roughness": [steps[0], *steps],
         "detail": [mint.scores["spectral"][frame].value for frame in frames],
     }
-    profile = np.array([stratum(turn(seen)) == "profile" for seen in sightings])
-    occluded, every = np.array([covered(seen) > OCCLUDED for seen in sightings]), np.ones(len(frames), bool)
+    profile = np.array([stratum(turn(seen)) == "profile" for seen in observations])
+    occluded, every = np.array([covered(seen) > OCCLUDED for seen in observations]), np.ones(len(frames), bool)
     strata = every, ~profile & ~occluded, profile, occluded, every & (len(frames) > length)
     for name, chosen in zip((ALL, GENERIC, *HARD), strata, strict=True):
         if chosen.sum() >= _LEAST:
@@ -85,12 +85,12 @@ def video_features(mint: Mint) -> tuple[list[Floats], list[Floats]]:
     """For FVD: those of the real shot, and those of the minted one."""
     real, made = [], []
     for frame, patch in sorted(mint.patches.items()):
-        seen = mint.track.sightings[frame]
-        square = square_around(seen.box.local(seen.mesh))
+        seen = mint.track.observations[frame]
+        square = rotated_box_around(seen.box.local(seen.mesh))
         real.append(square.cut(interleaved(seen.plate.read()), fvd.SIDE, cv2.BORDER_REPLICATE))
         made.append(square.cut(patch.rgb, fvd.SIDE, cv2.BORDER_REPLICATE))
     return fvd.features(real, mint.track.device), fvd.features(made, mint.track.device)
 
 
-def _fitted(rgb: Bytes, seen: Sighting) -> Floats:
-    return fit(rgb, square_around(seen.box.local(seen.mesh))).mesh
+def _fitted(rgb: Bytes, seen: Observation) -> Floats:
+    return fit(rgb, rotated_box_around(seen.box.local(seen.mesh))).mesh

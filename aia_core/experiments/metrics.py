@@ -21,7 +21,7 @@ def gains(before: list[Row], after: list[Row], column: str, stratum: str = ALL) 
     return {clip: second[clip] - value for clip, value in first.items()}
 
 
-def marksheet(students: Mapping[str, list[Row]], strata: Sequence[str] = (ALL, GENERIC, *HARD)) -> str:
+def metrics_table(students: Mapping[str, list[Row]], strata: Sequence[str] = (ALL, GENERIC, *HARD)) -> str:
     lines = []
     for stratum in strata:
         for name, rows in students.items():

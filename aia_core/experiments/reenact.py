@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from aia_core.ops.arrays import Floats
-from aia_core.render.composite import pasted
-from aia_core.render.context import stage
+from aia_core.render.composite import composite
+from aia_core.render.context import render_context
 from aia_core.runtime.assets import Asset
 from aia_core.types.encoder import chip
 from aia_core.types.engines import Score
@@ -24,9 +24,9 @@ class RealFrames:
     models: tuple[Asset, ...] = ()
 
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
-        seen = track.sightings[frame]
-        ready = stage(track, [frame], [np.zeros_like(seen.mesh)])
-        return pasted(ready, ready.under)[0].showing(interleaved(seen.plate.read()))
+        seen = track.observations[frame]
+        context = render_context(track, [frame], [np.zeros_like(seen.mesh)])
+        return composite(context, context.under)[0].showing(interleaved(seen.plate.read()))
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class TrueFaceReferee:
     channel: str = "identity"
     reach: int = 0
 
-    def judge(
+    def score(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
     ) -> Iterator[tuple[int, Score]]:
         for batch in track.batches(frames):
@@ -51,13 +51,13 @@ def true_faces(track: Track) -> dict[int, Floats]:
     encoder = track.encoder
     return {
         frame: encoder.embed([chip(encoder, interleaved(seen.plate.read()), seen.box.local(seen.mesh))])[0]
-        for frame, seen in track.sightings.items()
+        for frame, seen in track.observations.items()
     }
 
 
 def true_error(track: Track, patch: Patch) -> float:
     """The RMS difference from the real frame over the generated face, in 8-bit levels."""
-    made, face, real = patch.pixels.read(), patch.face, track.sightings[patch.frame].plate.read()
+    made, face, real = patch.pixels.read(), patch.face, track.observations[patch.frame].plate.read()
     squares = np.square(made.astype(np.float32) - real[:3]).mean(0)
     return float(np.sqrt((squares * face).sum() / max(int(face.sum()), 1)))
 

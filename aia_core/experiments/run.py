@@ -13,20 +13,20 @@ from aia_core.experiments.findings import Findings
 from aia_core.experiments.judge import Judge, units
 from aia_core.experiments.material import Material
 from aia_core.experiments.statistics import Row, clips
-from aia_core.experiments.student_training import School
+from aia_core.experiments.student_training import StudentTraining
 from aia_core.experiments.study import Study
 from aia_core.factory.cells import printable
 from aia_core.factory.store import Say, write_csv
 from aia_core.factory.worker import one_thread
 from aia_core.output.folder import publish, staging
 from aia_core.runtime.progress import Progress, counted, silent
-from aia_core.settings import DEFAULTS, Course, Settings
+from aia_core.settings import DEFAULTS, Settings, StudentConfig
 from aia_core.synthesizers.ivs.backbone import find_backbone
 from aia_core.types.encoder import Encoder
 
 _ON_MINTS = {"e1": e1, "e2": e2, "e5": e5, "e6": e6}
 _ON_STUDENTS = {"e3": e3, "e4": e4, "e7": e7}
-_COURSE = Course()
+_CONFIG = StudentConfig()
 
 
 def run(
@@ -35,7 +35,7 @@ def run(
     folder: Path,
     settings: Settings = DEFAULTS,
     *,
-    course: Course = _COURSE,
+    config: StudentConfig = _CONFIG,
     work: Path | None = None,
     judge: Encoder | None = None,
     progress: Progress = silent,
@@ -49,7 +49,7 @@ def run(
     on_mints, on_students = ([name for name in names if name in group] for group in (_ON_MINTS, _ON_STUDENTS))
     work = (work or folder.resolve().with_name(f"{folder.resolve().name}-work")).resolve()
     if on_students:
-        _check_course(material, settings, course, names, work, folder)
+        _check_config(material, settings, config, names, work, folder)
     with staging(folder) as scratch, one_thread():
         judge, found = judge or _judge(settings), dict[str, Findings]()
         if on_mints:
@@ -59,18 +59,18 @@ def run(
         if on_students:
             (videos, held_videos), (photos, held_photos) = material.divided("clips"), material.divided("faces")
             cases = [c for c in _cases(material, held_videos, held_photos, settings, progress, say) if c.mode == ACROSS]
-            school = School(work, material, videos, photos, cases, settings, course, judge, progress, say)
+            training = StudentTraining(work, material, videos, photos, cases, settings, config, judge, progress, say)
             for name in on_students:
-                own = list(_ON_STUDENTS[name].measure(school))
-                found[name] = write(name, own, scratch / name, judge, school.method, settings)
+                own = list(_ON_STUDENTS[name].measure(training))
+                found[name] = write(name, own, scratch / name, judge, training.method, settings)
         publish(scratch, folder)
     for name, findings in found.items():
         say("\n  ".join([f"{name}: {folder / name / 'report.md'}", *findings.verdicts]))
     return found
 
 
-def _check_course(
-    material: Material, settings: Settings, course: Course, names: Sequence[str], work: Path, folder: Path
+def _check_config(
+    material: Material, settings: Settings, config: StudentConfig, names: Sequence[str], work: Path, folder: Path
 ) -> None:
     """Whatever would otherwise come to light only after the first data set is minted."""
     for part in ("clips", "faces"):
@@ -81,7 +81,7 @@ def _check_course(
         raise InputError("e7 runs with the texture passes and without them; leave --no-texture out")
     if settings.engine == "student":
         raise InputError("the first students learn from anchored mints; choose another --engine")
-    find_backbone(course.design.backbone, with_text=True)
+    find_backbone(config.design.backbone, with_text=True)
 
 
 def _measured(

@@ -14,7 +14,7 @@ from aia_core.experiments import fvd
 from aia_core.experiments.cases import Case
 from aia_core.experiments.judge import Judge
 from aia_core.experiments.material import Material
-from aia_core.experiments.measures import marks, video_features
+from aia_core.experiments.measures import evaluate, video_features
 from aia_core.experiments.statistics import Row
 from aia_core.factory import batch
 from aia_core.factory.keys import key
@@ -23,7 +23,7 @@ from aia_core.ops.arrays import Floats
 from aia_core.output.folder import check_free
 from aia_core.output.save import save
 from aia_core.runtime.progress import Progress, silent
-from aia_core.settings import RANGES, Course, Settings, StudentSettings
+from aia_core.settings import RANGES, Settings, StudentConfig, StudentSettings
 from aia_core.training.student import train_student
 from aia_core.types.encoder import Encoder
 from aia_core.types.mint import Mint
@@ -33,7 +33,7 @@ _LAST_STAGE = 5  # The stage with or without re-weighting has one epoch for ever
 
 
 @dataclass(frozen=True)
-class School:
+class StudentTraining:
     """Students learn from `clips` and `photos`, and are marked on `cases`."""
 
     folder: Path
@@ -42,7 +42,7 @@ class School:
     photos: Sequence[Path]
     cases: Sequence[Case]
     settings: Settings
-    course: Course
+    config: StudentConfig
     judge: Encoder
     progress: Progress
     say: Say
@@ -51,7 +51,7 @@ class School:
 
     def __post_init__(self) -> None:
         manifest = self._manifest()
-        plan = {"format": 1, "plan": key(asdict(self.settings), asdict(replace(self.course, generations=2)), manifest)}
+        plan = {"format": 1, "plan": key(asdict(self.settings), asdict(replace(self.config, generations=2)), manifest)}
         if not (self.folder / _MARKER).is_file():
             check_free(self.folder)
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -63,7 +63,7 @@ class School:
     @property
     def method(self) -> str:
         """For the report."""
-        design, schedule = self.course.design, self.course.schedule
+        design, schedule = self.config.design, self.config.schedule
         return (
             f"Students: {design.crop}² crops of up to {design.length} frames, on the backbone"
             f" `{Path(design.backbone).name}`, for {schedule.epochs} epochs over {len(self._manifest())} manifest rows."
@@ -83,7 +83,7 @@ class School:
 
     def last_stage(self, mint: str, *, coherence: bool) -> Path:
         """The first student, trained on for the same number of steps with re-weighting or without."""
-        start, schedule = self.first_student(mint), self.course.schedule
+        start, schedule = self.first_student(mint), self.config.schedule
         return self._train(
             f"{mint}-{'with' if coherence else 'without'}-irl",
             mint,
@@ -92,13 +92,13 @@ class School:
             start,
         )
 
-    def marks(self, student: Path) -> list[Row]:
+    def evaluate(self, student: Path) -> list[Row]:
         """On its own output, without texture passes. FVD is of all the clips together."""
         if student not in self._marked:
             rows, real, made = list[Row](), list[Floats](), list[Floats]()
             for case in self.cases:
                 mint = self._swapped(case, student)
-                own = marks(mint, Judge(case, self.judge), self.course.design.length)
+                own = evaluate(mint, Judge(case, self.judge), self.config.design.length)
                 rows += [{"clip": case.clip, **row} for row in own]
                 seen = video_features(mint)
                 real, made = real + seen[0], made + seen[1]
@@ -112,7 +112,7 @@ class School:
             self.say(f"minting the {name} pairs")
             kept = replace(settings, on_failure="flag")  # So that every student has the same clips.
             batch.run(self.folder / _MANIFEST, self.folder / "pairs" / name, kept, progress=self.progress, say=self.say)
-        epochs = self.course.schedule.epochs
+        epochs = self.config.schedule.epochs
         return self._train(name, name, StudentSettings(curriculum=epochs // 2), epochs)
 
     def _train(self, name: str, data: str, settings: StudentSettings, epochs: int, start: Path | None = None) -> Path:
@@ -121,9 +121,9 @@ class School:
             self._trained[name] = train_student(
                 self.folder / "pairs" / data,
                 self.folder / "students" / name,
-                self.course.design,
+                self.config.design,
                 settings,
-                replace(self.course.schedule, epochs=epochs),
+                replace(self.config.schedule, epochs=epochs),
                 start=start,
                 every_split=True,
                 progress=self.progress,
@@ -140,7 +140,7 @@ class School:
         mint = steps.anchor(case.tracked, case.identity, swapper, self.settings.window, self.settings.seed)
         mint = case.scored(steps.synthesize(mint, engine, self.progress))
         spectral = replace(steps.spectral_referee(mint, None), cutoff=self.settings.cutoff)
-        return mint.scored(sorted(mint.patches), [spectral], silent)
+        return mint.with_scores(sorted(mint.patches), [spectral], silent)
 
     def _keep_sample(self, student: Path, mint: Mint) -> None:
         """The first clip that is one whole shot, as an ordinary mint folder, to be looked at."""
@@ -153,7 +153,7 @@ class School:
         for who, stated in (("clip", self.material.clip_consent), ("face", self.material.face_consent)):
             parts = {"consent": stated.basis, "reference": stated.reference, "expires": stated.expires}
             shared |= {f"{who}_{part}": str(value or "") for part, value in parts.items()}
-        photos, each = itertools.cycle(self.photos), min(self.course.photos, len(self.photos))
+        photos, each = itertools.cycle(self.photos), min(self.config.photos, len(self.photos))
         pairs = ((clip, next(photos)) for clip in self.clips for _ in range(each))
         return [{"clip": str(clip.resolve()), "face": str(photo.resolve()), **shared} for clip, photo in pairs]
 

@@ -54,7 +54,7 @@ def run(
     if not store.exists():  # So that a manifest of no use leaves no folder behind.
         _check_any(manifest, store, settings)
     with store.locked(say):
-        outcomes, jobs, keys = _survey(manifest, store, settings, say, _SHOWN)
+        outcomes, jobs, keys = _check_rows(manifest, store, settings, say, _SHOWN)
         store.create(settings.encoder)
         keys.save()
         minted: Counter[str] = Counter()
@@ -92,7 +92,7 @@ def dry_run(
     store = Store(folder.resolve())
     _check_workers(workers)
     _check_any(manifest, store, settings)
-    outcomes, jobs, _ = _survey(manifest, store, settings, say, None)
+    outcomes, jobs, _ = _check_rows(manifest, store, settings, say, None)
     if jobs:
         guess, at_once = estimate(jobs), min(workers or 1, len(jobs))
         free = shutil.disk_usage(next(path for path in (store.root, *store.root.parents) if path.exists())).free
@@ -129,7 +129,7 @@ def _check_any(path: Path, store: Store, settings: Settings) -> None:
         raise InputError(f"no row of {path} can be minted; {_described(first) if first else 'it has only a header'}")
 
 
-def _survey(
+def _check_rows(
     path: Path, store: Store, settings: Settings, say: Say, shown: int | None
 ) -> tuple[list[Outcome], list[Job], Keys]:
     store.check(settings.encoder)

@@ -85,7 +85,7 @@ def _find(portrait: Portrait, mints: Sequence[Path], threshold: float | None) ->
     """The sure matches and then the possible ones, the most alike first."""
 
     @functools.cache
-    def look(name: str) -> tuple[Floats, float, float]:
+    def embedding(name: str) -> tuple[Floats, float, float]:
         encoder = registry.encoder(name, "cpu")
         sure, possible = (encoder.same_person + share * (1 - encoder.same_person) for share in (_SURE, _POSSIBLE))
         return encoder.embed([chip(encoder, portrait.rgb, portrait.mesh)])[0], threshold or sure, possible
@@ -93,7 +93,7 @@ def _find(portrait: Portrait, mints: Sequence[Path], threshold: float | None) ->
     def faces(mint: Path) -> Iterator[Match]:
         certificate = read_json(mint / CERTIFICATE)
         identity, (a, b) = certificate["identity"], index.people_of(certificate)
-        wanted, least, possible = look(identity["encoder"])
+        wanted, least, possible = embedding(identity["encoder"])
         chose_a = certificate["settings"]["subject"] == portrait.sha256
         for role, keys, stored, same_file in (
             ("A", [a], "source_embedding", chose_a),

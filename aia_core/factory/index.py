@@ -133,9 +133,9 @@ def _divided(table: pa.Table, encoder: str) -> pa.Table:
     """With the columns that depend on every other pair: who is in each, and its split."""
     count, numbers = len(table), []
     if count:
-        looks = [pc.list_flatten(table[f"embedding_{who}"]).to_numpy().reshape(count, -1) for who in "ab"]
+        embeddings = [pc.list_flatten(table[f"embedding_{who}"]).to_numpy().reshape(count, -1) for who in "ab"]
         keys = table["keys_a"].to_pylist() + table["keys_b"].to_pylist()
-        numbers = people(keys, np.concatenate(looks), registry.encoder(encoder, "cpu").same_person)
+        numbers = people(keys, np.concatenate(embeddings), registry.encoder(encoder, "cpu").same_person)
     a, b = numbers[:count], numbers[count:]
     table = table.append_column("person_a", pa.array(a, pa.int32())).append_column("person_b", pa.array(b, pa.int32()))
     return table.append_column("split", pa.array(splits(list(zip(a, b, strict=True))), pa.string()))

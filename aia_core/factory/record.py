@@ -9,7 +9,7 @@ from PIL import Image
 from aia_core.factory.jobs import Job
 from aia_core.factory.store import replacing, write_json
 from aia_core.ops.arrays import Bytes
-from aia_core.tracking.view import covered, plainest, turn
+from aia_core.tracking.view import covered, most_frontal, turn
 from aia_core.types.mint import Mint
 
 
@@ -23,13 +23,13 @@ def write_record(job: Job, pair: str, mint: Mint) -> None:
         "generated_image": f"{portrait.sha256[:20]}.png",
     }
     _copy(clip.path, store.source(sources["real_video"]))
-    _keep(plainest(track), store.source(sources["real_image"]))
+    _keep(most_frontal(track), store.source(sources["real_image"]))
     _keep(portrait.rgb, store.source(sources["generated_image"]))
     record = {
         "clip": row.take.clip,
         "face": "|".join(row.faces),
-        "max_yaw": round(max(turn(seen) for seen in track.sightings.values()), 1),
-        "max_covered": round(max(covered(seen) for seen in track.sightings.values()), 3),
+        "max_yaw": round(max(turn(seen) for seen in track.observations.values()), 1),
+        "max_covered": round(max(covered(seen) for seen in track.observations.values()), 3),
         **{name: f"sources/{file}" for name, file in sources.items()},
     }
     write_json(store.record(pair), record)

@@ -19,9 +19,9 @@ _BLOCK = 128
 def people(keys: Sequence[Sequence[str]], embeddings: Floats, same_person: float) -> list[int]:
     """A number for each face. Faces share one if they share a file or look alike, even by way of a third."""
     _, distinct, which = np.unique(embeddings, axis=0, return_index=True, return_inverse=True)
-    looks, groups = embeddings[distinct], np.arange(len(distinct))
-    for first in range(0, len(looks), _BLOCK):
-        for alike in looks[first : first + _BLOCK] @ looks.T >= same_person:
+    embeddings, groups = embeddings[distinct], np.arange(len(distinct))
+    for first in range(0, len(embeddings), _BLOCK):
+        for alike in embeddings[first : first + _BLOCK] @ embeddings.T >= same_person:
             if len(joined := np.unique(groups[alike])) > 1:
                 groups[np.isin(groups, joined)] = joined[0]
     numbers: list[int] = groups[which.ravel()].tolist()

@@ -6,7 +6,7 @@ import numpy as np
 
 from aia_core.geometry.box import bounds
 from aia_core.geometry.landmarks import CHIN, FOREHEAD, LEFT_EYE_OUTER, RIGHT_EYE_OUTER
-from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Floats
 
 MARGIN = 1.5
@@ -22,7 +22,7 @@ def face_centre(mesh: Floats) -> Floats:
     return np.asarray(np.add(*bounds(mesh)) / 2)
 
 
-def square_around(mesh: Floats) -> Square:
+def rotated_box_around(mesh: Floats) -> RotatedBox:
     """Where to look for this face again."""
     across = mesh[RIGHT_EYE_OUTER, :2] - mesh[LEFT_EYE_OUTER, :2]
     down = mesh[CHIN, :2] - mesh[FOREHEAD, :2]
@@ -30,4 +30,4 @@ def square_around(mesh: Floats) -> Square:
     turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
     least, greatest = bounds(mesh[:, :2] @ turn)
     x, y = turn @ (least + greatest) / 2
-    return Square(float(x), float(y), MARGIN * float((greatest - least).max()), angle)
+    return RotatedBox(float(x), float(y), MARGIN * float((greatest - least).max()), angle)

@@ -10,7 +10,7 @@ from aia_core.ops.arrays import Bytes, Floats
 
 
 @dataclass(frozen=True)
-class Square:
+class RotatedBox:
     """A square of a picture: its centre and side in pixels, and its clockwise turn in radians."""
 
     x: float

@@ -20,7 +20,7 @@ def shape_of(meshes: Sequence[Floats]) -> Floats:
     return symmetric(np.median([poses[index].to_head(meshes[index]) for index in frontal], axis=0))
 
 
-def reshaping(source: Floats, target: Floats) -> Floats:
+def shape_offsets(source: Floats, target: Floats) -> Floats:
     """Head-space offsets that give the `source` shape the `target`'s proportions, and leave its expression alone.
 
     Both edges of an eye, or of the mouth, move as one, so that a blink still closes and a smile stays A's.

@@ -1,4 +1,4 @@
-"""The mesh's triangles, its symmetry, its mean shape, and its flat layout (the atlas)."""
+"""The mesh's triangles, its symmetry, its mean shape, and its flat layout (the UV texture)."""
 
 import functools
 import re
@@ -125,8 +125,8 @@ def _influences(vertices: tuple[int, ...]) -> Floats:
 
 
 @functools.cache
-def atlas_points() -> Floats:
-    """(468, 2) in -1..1: the face unrolled, and symmetric, so that flipping an atlas mirrors it.
+def uv_coordinates() -> Floats:
+    """(468, 2) in -1..1: the face unrolled, and symmetric, so that flipping a UV texture mirrors it.
 
     Only a few slivers at the corners of the mouth and nose fold over. The watermark lives in this layout: keep it.
     """

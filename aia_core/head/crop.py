@@ -30,7 +30,7 @@ def head_box(mesh: Floats, width: int, height: int) -> Box:
 
 
 @dataclass(frozen=True, eq=False)
-class Sitter:
+class HeadCrop:
     """`photo` is a whole picture and `placed` the mesh in it. All else is in the pixels of `rgb`, the working view.
 
     A photo that is cut down already is viewed `whole`. The face in the view is at most `largest` pixels tall.
@@ -125,8 +125,8 @@ class Sitter:
         return result, alpha
 
 
-def sitter_in(portrait: Portrait, device: str = "cpu") -> Sitter:
-    return Sitter(portrait.photo.read(), portrait.placed, device)
+def crop_head(portrait: Portrait, device: str = "cpu") -> HeadCrop:
+    return HeadCrop(portrait.photo.read(), portrait.placed, device)
 
 
 def skull_centre(mesh: Floats) -> Floats:

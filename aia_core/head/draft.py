@@ -11,14 +11,14 @@ from aia_core.geometry import landmarks
 from aia_core.geometry.box import bounds
 from aia_core.geometry.mesh import face_size
 from aia_core.head.backdrop import Backdrop
-from aia_core.head.crop import Sitter
+from aia_core.head.crop import HeadCrop
 from aia_core.head.cutout import Cutout
 from aia_core.head.geometry import drawn, turn_between
 from aia_core.head.matting import distance_to, grown, joined_to, soft
 from aia_core.ops.arrays import Floats
 from aia_core.ops.convert import from_floats
-from aia_core.ops.filters import fill, ramp
-from aia_core.ops.raster import lookup, pixel_centres, sample
+from aia_core.ops.filters import fill, smoothstep
+from aia_core.ops.raster import grid_sample, pixel_centres, sample
 from aia_core.ops.spectrum import masked_mean
 from aia_core.render import uv
 from aia_core.render.light import BLACK
@@ -51,12 +51,12 @@ class Draft:
     turn: float
 
 
-def draft(head: Cutout, body: Sitter, behind: Backdrop, mesh: Floats) -> Draft:
+def draft(head: Cutout, body: HeadCrop, behind: Backdrop, mesh: Floats) -> Draft:
     """Put `head` on `body`, with its face on `mesh`."""
     rgb, alpha, throat, then = head.moved(mesh, *body.shape).tensor_split([3, 4, 5], dim=1)
     places = torch.cat([uv.points(rgb.device)[0], from_floats(body.mesh[:, :2] - mesh[:, :2], rgb.device)], dim=1)
     fields, inside = drawn(mesh, places, *body.shape)
-    skin = lookup(uv.regions(rgb.device).skin, fields[:, :2]) * inside
+    skin = grid_sample(uv.regions(rgb.device).skin, fields[:, :2]) * inside
     old = sample(body.rgb, pixel_centres(*body.shape, rgb.device) + fields[:, 2:])  # A's face on the new mesh.
 
     rgb, tone = _relit(rgb, old, then, skin, body.size)
@@ -72,7 +72,7 @@ def draft(head: Cutout, body: Sitter, behind: Backdrop, mesh: Floats) -> Draft:
     return Draft(torch.lerp(under, rgb, alpha).clamp(0, 1), matte, alpha, skin, turn_between(head.mesh, mesh))
 
 
-def warnings(head: Sitter, made: Draft) -> Iterator[str]:
+def warnings(head: HeadCrop, made: Draft) -> Iterator[str]:
     """What a draft cannot make up for."""
     if made.turn > FURTHEST_TURN:
         yield (
@@ -114,12 +114,12 @@ def _times(rgb: Tensor, log_gain: Tensor) -> Tensor:
     return level * gain / (1 + level**3 * (gain - 1).clamp(min=0)) * (1 + BLACK) - BLACK
 
 
-def _inside(opening: Sequence[Sequence[int]], mesh: Floats, body: Sitter) -> Tensor:
+def _inside(opening: Sequence[Sequence[int]], mesh: Floats, body: HeadCrop) -> Tensor:
     upper, lower = opening
     return soft(body.outline(mesh[[*upper, *lower[::-1]]]), 0.004 * body.size)
 
 
-def _with_openings(rgb: Tensor, old: Tensor, own: Floats, mesh: Floats, body: Sitter) -> Tensor:
+def _with_openings(rgb: Tensor, old: Tensor, own: Floats, mesh: Floats, body: HeadCrop) -> Tensor:
     """Eyes or a mouth that only the target has open show the target's inside. Those that only it has shut, a line."""
     for upper, lower in landmarks.OPENINGS:
         had, wanted = (
@@ -150,16 +150,18 @@ def _joined(
     )
     tone = tone - (tone.mean() - torch.div(*brightest).log()).clamp(min=0)
     under = torch.lerp(under, _times(under, tone), behind.neck)
-    own = ramp(soft(torch.maximum(throat, head), 0.02 * size), 0.5, 0.95)
-    near = own * ramp(distance_to(head, inside=False) / size, 0.2, 0.02)
+    own = smoothstep(soft(torch.maximum(throat, head), 0.02 * size), 0.5, 0.95)
+    near = own * smoothstep(distance_to(head, inside=False) / size, 0.2, 0.02)
     # A drawn neck is flat, so it takes all of B's that there is, carried out to its own width.
-    borrowed = fill(rgb, own * (1 - head) * ramp(throat, 0.5, 0.9)) if (own * throat * (1 - head)).sum() > 16 else under
-    reach = ramp(distance_to(throat, inside=False) / size, 0.2, 0.06)
+    borrowed = (
+        fill(rgb, own * (1 - head) * smoothstep(throat, 0.5, 0.9)) if (own * throat * (1 - head)).sum() > 16 else under
+    )
+    reach = smoothstep(distance_to(throat, inside=False) / size, 0.2, 0.06)
     return torch.lerp(torch.lerp(under, borrowed, behind.drawn * reach * behind.neck), rgb, near * behind.neck)
 
 
 def _with_nape(
-    under: Tensor, figure: Tensor, rgb: Tensor, hair: Tensor, head: Tensor, body: Sitter
+    under: Tensor, figure: Tensor, rgb: Tensor, hair: Tensor, head: Tensor, body: HeadCrop
 ) -> tuple[Tensor, Tensor]:
     """Gaps between long hair and a thinner neck show more hair, in shade, and not the scene. Also those gaps."""
     across, below = body.bearings
@@ -168,4 +170,4 @@ def _with_nape(
     locks = hair * (below > -0.05) * (across.abs() > 0.3)
     beside = (across.abs() < 0.5) * (distance_to(locks, inside=False) < 0.15 * body.size)
     gaps = grown(gaps * beside, 0.02 * body.size) * (1 - figure)
-    return torch.lerp(under, 0.5 * fill(rgb, ramp(hair, 0.8, 1.0)), gaps), gaps
+    return torch.lerp(under, 0.5 * fill(rgb, smoothstep(hair, 0.8, 1.0)), gaps), gaps

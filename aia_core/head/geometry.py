@@ -6,8 +6,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from aia_core.geometry.pose import pose_of
-from aia_core.geometry.shape import reshaping, shape_of
-from aia_core.head.crop import Sitter
+from aia_core.geometry.shape import shape_of, shape_offsets
+from aia_core.head.crop import HeadCrop
 from aia_core.head.parts import Parts
 from aia_core.ops.arrays import Floats
 from aia_core.ops.convert import from_floats
@@ -19,7 +19,7 @@ _TORSO, _NECK = (0.08, 0.31, 0.76), (0.98, 0.86, 0.14)
 
 def reposed(head: Floats, body: Floats) -> Floats:
     """Equation 3. The mesh with the shape of `head`, and the place, pose and expression of `body`."""
-    return (body + pose_of(body).carry(reshaping(shape_of([body]), shape_of([head])))).astype(np.float32)
+    return (body + pose_of(body).carry(shape_offsets(shape_of([body]), shape_of([head])))).astype(np.float32)
 
 
 def turn_between(first: Floats, second: Floats) -> float:
@@ -40,13 +40,13 @@ def body_map(parts: Parts) -> Tensor:
     return torch.lerp(torso, neck, parts.neck) * (parts.person - parts.head).clamp(0, 1)
 
 
-def normal_map(sitter: Sitter, mesh: Floats, body: Tensor) -> Tensor:
+def normal_map(head_crop: HeadCrop, mesh: Floats, body: Tensor) -> Tensor:
     """I_normal, (1, 3, H, W): the mesh over a body map. Red points right, green up, and blue at the camera."""
-    vertices, faces = from_floats(mesh, sitter.device), uv.triangles(body.device)
+    vertices, faces = from_floats(mesh, head_crop.device), uv.triangles(body.device)
     a, b, c = vertices[faces].unbind(1)
     normals = torch.zeros_like(vertices).index_add_(
         0, faces.flatten(), torch.linalg.cross(b - a, c - a).repeat_interleave(3, 0)
     )
-    normals, inside = drawn(mesh, functional.normalize(normals) * normals.new_tensor([-1, 1, 1]), *sitter.shape)
+    normals, inside = drawn(mesh, functional.normalize(normals) * normals.new_tensor([-1, 1, 1]), *head_crop.shape)
     unit = normals * normals.square().sum(1, keepdim=True).clamp_min(1e-24).rsqrt()  # `normalize` is slow on planes.
     return torch.lerp(body, unit / 2 + 0.5, inside)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from aia_core.ops.convert import from_floats
 from aia_core.ops.distance import distance_to_zero
-from aia_core.ops.filters import fill, narrow_blur, ramp, resize
+from aia_core.ops.filters import fill, narrow_blur, resize, smoothstep
 
 
 def distance_to(mask: Tensor, *, outside: bool = True, inside: bool = True) -> Tensor:
@@ -19,7 +19,7 @@ def distance_to(mask: Tensor, *, outside: bool = True, inside: bool = True) -> T
 
 def grown(mask: Tensor, by: float, feather: float = 1.0) -> Tensor:
     """Solid out to `by` pixels beyond the mask, and gone `feather` further. A negative `by` shrinks it."""
-    return ramp(distance_to(mask, outside=by + feather > 0, inside=by < 0), by + feather, by)
+    return smoothstep(distance_to(mask, outside=by + feather > 0, inside=by < 0), by + feather, by)
 
 
 def joined_to(seed: Tensor, mask: Tensor) -> Tensor:
@@ -46,19 +46,19 @@ def alpha_of(rgb: Tensor, coarse: Tensor, band: float) -> Tensor:
     front, back = fill(rgb, (away < -band).float()), fill(rgb, (away > band).float())
     contrast = (front - back).square().sum(1, keepdim=True)
     along = ((rgb - back) * (front - back)).sum(1, keepdim=True) / contrast.clamp_min(1e-5)
-    prior = ramp(away, band / 4, -band / 2)
+    prior = smoothstep(away, band / 4, -band / 2)
     # A busy background differs from its own mean by itself, which would pass for hair.
     outside = ((away > band) & (away < 3 * band)).float()
     clutter = fill((rgb - soft(back, band)).square().sum(1, keepdim=True), outside)
-    sure = ramp(soft(contrast / (0.012 + 6 * clutter), band / 3), 0.3, 2.0)
-    alpha = torch.lerp(prior, ramp(along, 0.08, 0.8), sure)
+    sure = smoothstep(soft(contrast / (0.012 + 6 * clutter), band / 3), 0.3, 2.0)
+    alpha = torch.lerp(prior, smoothstep(along, 0.08, 0.8), sure)
     # The dark between strands can match a dark background, and would leave holes just inside the edge.
     closed = grown(grown(alpha, band / 2), -0.75 * band, band / 4)
-    alpha = soft(torch.maximum(alpha, closed * ramp(away, band / 3, -band / 4)), 0.6)
-    return torch.maximum(alpha * ramp(away, band, band / 3), ramp(away, -band / 3, -band))
+    alpha = soft(torch.maximum(alpha, closed * smoothstep(away, band / 3, -band / 4)), 0.6)
+    return torch.maximum(alpha * smoothstep(away, band, band / 3), smoothstep(away, -band / 3, -band))
 
 
 def unmixed(rgb: Tensor, alpha: Tensor) -> Tensor:
     """The foreground's own colour: without the old background that shows through its edge."""
-    front, back = fill(rgb, ramp(alpha, 0.9, 1.0)), fill(rgb, ramp(alpha, 0.02, 0.0))
-    return (front + ramp(alpha, 0.2, 0.95) * (rgb - torch.lerp(back, front, alpha))).clamp(0, 1)
+    front, back = fill(rgb, smoothstep(alpha, 0.9, 1.0)), fill(rgb, smoothstep(alpha, 0.02, 0.0))
+    return (front + smoothstep(alpha, 0.2, 0.95) * (rgb - torch.lerp(back, front, alpha))).clamp(0, 1)

@@ -6,7 +6,7 @@ Lines 2 to 4 are the steps upstream: the reference embedding, the boundary ancho
 from dataclasses import replace
 
 from aia_core.loop import coverage, placement
-from aia_core.loop.replay import Vetting, failing_channel, installed, tried
+from aia_core.loop.replay import Vetting, add_anchors, failing_channel, try_anchors
 from aia_core.loop.scheduler import Watch, by_segment
 from aia_core.runtime.progress import Progress
 from aia_core.types.mint import Mint, Policy, Segment, frames_of
@@ -19,7 +19,7 @@ def run(mint: Mint, policy: Policy, progress: Progress, watch: Watch) -> Mint:
 
     def closed(mint: Mint, segment: Segment, progress: Progress, watch: Watch) -> Mint:
         pins = [frame for frame in frames_of(segment) if frame in policy.pins and frame not in mint.anchors]
-        mint = installed(mint, segment, pins, "pinned", progress, policy)
+        mint = add_anchors(mint, segment, pins, "pinned", progress, policy)
         mint, why = places[policy.placement](mint, segment, policy, progress, watch)
         return replace(mint, exits={segment: why})
 
@@ -42,7 +42,7 @@ def adaptive(mint: Mint, segment: Segment, policy: Policy, progress: Progress, w
         frame = next(order)  # line 17
         mint, trial = vetted(mint, frame, then=order)  # line 18
         if trial:
-            mint = tried(mint, segment, {frame: trial}, channel, policy, progress)  # line 19
+            mint = try_anchors(mint, segment, {frame: trial}, channel, policy, progress)  # line 19
             spent += 1  # A span that was undone has been paid for too.
         taken.append(frame)
         watch(mint)
@@ -67,7 +67,7 @@ def batch(mint: Mint, segment: Segment, policy: Policy, progress: Progress, watc
             taken.append(frame)
         if not trials:
             return mint, "exhausted"
-        mint = tried(mint, segment, trials, channel, policy, progress)
+        mint = try_anchors(mint, segment, trials, channel, policy, progress)
         spent += len(trials)
         watch(mint)
     return mint, "accepted"
@@ -78,7 +78,7 @@ def uniform(mint: Mint, segment: Segment, policy: Policy, progress: Progress, wa
     taken = mint.anchors_in(segment)
     free = placement.eligible(segment, taken, policy)
     frames = [frame for frame in placement.uniform(segment, policy.budget, policy.guard) if frame in free]
-    mint = installed(mint, segment, frames[: max(policy.budget - len(taken), 0)], "installed", progress, policy)
+    mint = add_anchors(mint, segment, frames[: max(policy.budget - len(taken), 0)], "installed", progress, policy)
     return mint, "budget" if failing_channel(mint, segment) else "accepted"
 
 
@@ -87,5 +87,5 @@ def covering(mint: Mint, segment: Segment, policy: Policy, progress: Progress, w
     taken = mint.anchors_in(segment)
     free, count = placement.eligible(segment, taken, policy), max(policy.budget - len(taken), 0)
     frames = coverage.covering(mint.track, segment, taken, free, count, policy.guard)
-    mint = installed(mint, segment, frames, "installed", progress, policy)
+    mint = add_anchors(mint, segment, frames, "installed", progress, policy)
     return mint, "budget" if failing_channel(mint, segment) else "accepted"

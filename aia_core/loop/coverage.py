@@ -12,9 +12,9 @@ import numpy as np
 import torch
 
 from aia_core.ops.arrays import Floats
-from aia_core.ops.filters import ramp, resize
+from aia_core.ops.filters import resize, smoothstep
 from aia_core.render import light, uv
-from aia_core.render.context import fringes_of, local_meshes, plates_of
+from aia_core.render.context import local_meshes, non_skin_masks, plates_of
 from aia_core.types.mint import Segment, frames_of
 from aia_core.types.track import Track
 
@@ -29,19 +29,19 @@ def covering(
     """Up to `count` of the `free` frames, to join the anchors at `fixed`, which include the segment's ends."""
     every = frames_of(segment)
     frames = sorted({*every[:: math.ceil(len(every) / _MOST_FRAMES)], *fixed})
-    return best_anchors(frames, looks(track, frames), fixed, free, count, guard)
+    return best_anchors(frames, appearances(track, frames), fixed, free, count, guard)
 
 
-def looks(track: Track, frames: Sequence[int]) -> Floats:
+def appearances(track: Track, frames: Sequence[int]) -> Floats:
     """(T, D): each frame's real face, unrolled and without its light, which a synthesizer is given anyway."""
     faces, weights = [], []
     for batch in track.batches(frames):
-        sightings = [track.sightings[frame] for frame in batch]
-        plates, meshes = plates_of(track, batch), local_meshes(sightings, track.device)
-        lit = light.light_on(plates, meshes, fringes_of(sightings, track.device), track.markings)
-        seen, _ = uv.unwrap(plates[:, :4], meshes, 2 * _SIZE, sightings[0].size / (2 * _SIZE))
+        observations = [track.observations[frame] for frame in batch]
+        plates, meshes = plates_of(track, batch), local_meshes(observations, track.device)
+        lit = light.light_on(plates, meshes, non_skin_masks(observations, track.device), track.markings)
+        seen, _ = uv.unwrap(plates[:, :4], meshes, 2 * _SIZE, observations[0].size / (2 * _SIZE))
         seen, lit = resize(seen, _SIZE, _SIZE), resize(lit, _SIZE, _SIZE)
-        faces.append(((seen[:, :3] + light.BLACK) / lit - 1) * ramp(seen[:, 3:], 0.3, 0.9))
+        faces.append(((seen[:, :3] + light.BLACK) / lit - 1) * smoothstep(seen[:, 3:], 0.3, 0.9))
         weights.append(lit.mean(0))
     weight = torch.stack(weights).mean(0) * uv.regions(faces[0].device, _SIZE).face
     return (torch.cat(faces) * weight).flatten(1).cpu().numpy()

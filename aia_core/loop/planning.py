@@ -22,18 +22,18 @@ class _Rehearsing(WarpSynthesizer):
 
 def plan(mint: Mint, policy: Policy, referee: Referee, progress: Progress) -> Mint:
     """The mint with more anchors, and with no other frames or scores."""
-    began, frames = time.perf_counter(), sorted(mint.track.sightings)
+    began, frames = time.perf_counter(), sorted(mint.track.observations)
     warp = carrying(mint.recipe.swapper, _Rehearsing())
-    recipe = replace(mint.recipe, synthesizer=warp, finishers=(), referees={referee.channel: referee})
+    recipe = replace(mint.recipe, synthesizer=warp, texture_passes=(), referees={referee.channel: referee})
     draft = replace(mint, recipe=recipe, patches=mint.anchors, scores={}, history=())
-    draft = draft.synthesized(frames, progress).scored(frames, [referee], progress)
+    draft = draft.with_synthesized(frames, progress).with_scores(frames, [referee], progress)
     # One anchor is held back for a sag that only the real synthesizer shows.
     rehearsal = replace(policy, placement="adaptive", regenerate="span", budget=max(policy.budget - 1, 2))
     draft = algorithm.run(draft, rehearsal, progress, lambda _: None)
 
     # An anchor whose span the warp engine undid is still a good one at a hard frame, and costs the next engine nothing.
     turns = [turn for turn in draft.history if turn.span]
-    draft = draft.swapped([turn.frame for turn in turns if turn.frame not in draft.anchors], progress)
+    draft = draft.with_anchors([turn.frame for turn in turns if turn.frame not in draft.anchors], progress)
     turns = [turn if turn.outcome == "pinned" else replace(turn, outcome="planned") for turn in turns]
     return replace(
         mint,

@@ -41,37 +41,37 @@ class Vetting:
         trial = self._made.pop(frame)
         if trial.scores["identity"][frame].margin >= 0:
             return mint, trial
-        return replace(mint, history=(*mint.history, _turn(mint, trial, frame, "identity", None, "skipped"))), None
+        return replace(mint, history=(*mint.history, _iteration(mint, trial, frame, "identity", None, "skipped"))), None
 
 
-def tried(
+def try_anchors(
     mint: Mint, segment: Segment, trials: dict[int, Mint], channel: str, policy: Policy, progress: Progress
 ) -> Mint:
     """With the anchors in `trials`, and each of their spans regenerated once. A span that gets worse is undone."""
     for gap, frames in _by_gap(mint, segment, trials, policy).items():
         after = mint
         for frame in frames:
-            after = _adopted(after, trials[frame], frame)
-        after, span = _bounded(mint, after, frames, gap, policy)
+            after = _take_frame(after, trials[frame], frame)
+        after, span = _with_reach(mint, after, frames, gap, policy)
         # Most spans that get worse do so at their worst frame, and then the rest need not be made.
         worst = _worst_made(after, span) if isinstance(mint.synthesizer, Framewise) else []
-        after = _judged(after.synthesized(worst, progress), worst, progress)
-        if not worst or after.scores["identity"][worst[0]].margin >= _standing(mint, span)[0][0]:
-            after = _regenerated(after, frames, span, progress, done=worst)
-        outcome = "reverted" if _standing(after, span) < _standing(mint, span) else "installed"
-        history = (*mint.history, *(_turn(mint, after, frame, channel, span, outcome) for frame in frames))
+        after = score_frames(after.with_synthesized(worst, progress), worst, progress)
+        if not worst or after.scores["identity"][worst[0]].margin >= _shortfalls(mint, span)[0][0]:
+            after = _regenerate_span(after, frames, span, progress, done=worst)
+        outcome = "reverted" if _shortfalls(after, span) < _shortfalls(mint, span) else "installed"
+        history = (*mint.history, *(_iteration(mint, after, frame, channel, span, outcome) for frame in frames))
         mint = replace(after if outcome == "installed" else mint, history=history, cost=after.cost)
     return mint
 
 
-def installed(
+def add_anchors(
     mint: Mint, segment: Segment, wanted: list[int], outcome: str, progress: Progress, policy: Policy = _USUAL
 ) -> Mint:
     """With anchors at the `wanted` frames, whatever they score, and each of their spans regenerated once."""
     for gap, frames in _by_gap(mint, segment, wanted, policy).items():
-        after, span = _bounded(mint, _anchored(mint, frames, progress), frames, gap, policy)
-        after = _regenerated(after, frames, span, progress)
-        turns = (_turn(mint, after, frame, "identity", span, outcome) for frame in frames)
+        after, span = _with_reach(mint, _anchored(mint, frames, progress), frames, gap, policy)
+        after = _regenerate_span(after, frames, span, progress)
+        turns = (_iteration(mint, after, frame, "identity", span, outcome) for frame in frames)
         mint = replace(after, history=(*mint.history, *turns))
     return mint
 
@@ -85,7 +85,7 @@ def _by_gap(mint: Mint, segment: Segment, frames: Iterable[int], policy: Policy)
     return dict(sorted(gaps.items()))
 
 
-def _bounded(before: Mint, after: Mint, frames: list[int], gap: Segment, policy: Policy) -> tuple[Mint, Segment]:
+def _with_reach(before: Mint, after: Mint, frames: list[int], gap: Segment, policy: Policy) -> tuple[Mint, Segment]:
     """`after`, with a reach on its new anchors if the synthesizer keeps to one, and the part of `gap` within it."""
     synthesizer = before.synthesizer
     if policy.regenerate != "span" or not isinstance(synthesizer, Framewise):
@@ -107,7 +107,7 @@ def _worst_made(mint: Mint, span: Segment) -> list[int]:
     return heapq.nsmallest(1, failing, key=lambda frame: scores[frame].margin)
 
 
-def _adopted(mint: Mint, trial: Mint, frame: int) -> Mint:
+def _take_frame(mint: Mint, trial: Mint, frame: int) -> Mint:
     """With one frame's anchor, patch and scores taken from `trial`."""
     taken = {channel: {**scores, **trial.scores_in(channel, (frame, frame))} for channel, scores in mint.scores.items()}
     anchors, patches = {**mint.anchors, frame: trial.anchors[frame]}, {**mint.patches, frame: trial.patches[frame]}
@@ -115,36 +115,40 @@ def _adopted(mint: Mint, trial: Mint, frame: int) -> Mint:
 
 
 def _anchored(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:
-    return _judged(mint.swapped(frames, progress), frames, progress)
+    return score_frames(mint.with_anchors(frames, progress), frames, progress)
 
 
 def _on_trial(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:
     """`_anchored`, except that a hopeless anchor keeps the score that it has as the swapper made it."""
-    mint = mint.swapped(frames, progress).scored(frames, [mint.recipe.referees["identity"]], progress)
-    return _judged(mint, [frame for frame in frames if mint.scores["identity"][frame].margin >= _HOPELESS], progress)
+    mint = mint.with_anchors(frames, progress).with_scores(frames, [mint.recipe.referees["identity"]], progress)
+    return score_frames(
+        mint, [frame for frame in frames if mint.scores["identity"][frame].margin >= _HOPELESS], progress
+    )
 
 
-def _judged(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:
+def score_frames(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:
     """With new frames restored as they would be seen, and scored by the referees that look at one frame at a time."""
     referees = [referee for referee in mint.recipe.referees.values() if not referee.reach]
-    return mint.finished(frames, mint.recipe.finishers, progress).scored(frames, referees, progress)
+    return mint.with_texture(frames, mint.recipe.texture_passes, progress).with_scores(frames, referees, progress)
 
 
-def _regenerated(mint: Mint, new: list[int], span: Segment, progress: Progress, done: Sequence[int] = ()) -> Mint:
+def _regenerate_span(mint: Mint, new: list[int], span: Segment, progress: Progress, done: Sequence[int] = ()) -> Mint:
     """The recipe, replayed on what the `new` anchors reach inside a span. Every other frame is held fixed."""
     reached = (f for f in _inside(span) if any(abs(f - at) < (mint.anchors[at].reach or math.inf) for at in new))
     frames = [frame for frame in reached if frame not in mint.anchors and frame not in done]
-    mint = _judged(mint.synthesized(frames, progress), frames, progress)
-    return mint.scored(_inside(span), [referee for referee in mint.recipe.referees.values() if referee.reach], progress)
+    mint = score_frames(mint.with_synthesized(frames, progress), frames, progress)
+    return mint.with_scores(
+        _inside(span), [referee for referee in mint.recipe.referees.values() if referee.reach], progress
+    )
 
 
-def _standing(mint: Mint, span: Segment) -> list[tuple[float, float]]:
+def _shortfalls(mint: Mint, span: Segment) -> list[tuple[float, float]]:
     """Orders two versions of a span, channel by channel: by the worst shortfall, then by the total."""
     shortfalls = ([0, *(min(score.margin, 0) for score in mint.scores_in(c, span).values())] for c in CHANNELS)
     return [(min(shortfall), sum(shortfall)) for shortfall in shortfalls]
 
 
-def _turn(before: Mint, after: Mint, frame: int, channel: str, span: Segment | None, outcome: str) -> Iteration:
+def _iteration(before: Mint, after: Mint, frame: int, channel: str, span: Segment | None, outcome: str) -> Iteration:
     where = span if span and channel == "pulse" else (frame, frame)
     values = (min(m.scores_in(channel, where).values(), key=lambda s: s.margin, default=None) for m in (before, after))
     first, second = (score.value if score else 0.0 for score in values)

@@ -24,7 +24,7 @@ Watch = Callable[[Mint], None]
 Work = Callable[[Mint, Segment, Progress, Watch], Mint]
 
 _STAGE = "Anchoring"
-_LANES = 3
+_SEGMENTS_AT_ONCE = 3
 _POLL = 0.1  # Seconds.
 
 
@@ -51,7 +51,7 @@ def by_segment(mint: Mint, work: Work, progress: Progress, watch: Watch) -> Mint
     # A score that looks across a shared boundary has seen the changes on one side of it only.
     shared = Counter(frame for segment in mint.segments for frame in segment)
     wide = [referee for referee in mint.recipe.referees.values() if referee.reach]
-    return mint.scored([frame for frame in edges if shared[frame] > 1], wide, progress)
+    return mint.with_scores([frame for frame in edges if shared[frame] > 1], wide, progress)
 
 
 def _joined(mint: Mint, segment: Segment, part: Mint) -> Mint:
@@ -91,7 +91,7 @@ def _side_by_side(mint: Mint, work: Work, progress: Progress, show: _Show) -> Ge
 
         return work(mint, segment, go_on, note)
 
-    with ThreadPoolExecutor(_LANES, "aia") as pool:
+    with ThreadPoolExecutor(_SEGMENTS_AT_ONCE, "aia") as pool:
         pending = deque(pool.submit(done, segment) for segment in mint.segments)
         try:
             for index, segment in enumerate(counted(mint.segments, _STAGE, len(mint.segments), progress)):

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from aia_core.geometry import landmarks
-from aia_core.geometry.mesh import face_size, square_around
-from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.mesh import face_size, rotated_box_around
+from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.geometry.topology import mirror
 from aia_core.ops.arrays import Bytes, Floats
 
@@ -16,13 +16,13 @@ _WORKING_SIZE = 200  # Faces taller than this are shrunk to it to find the lines
 
 def evidence(rgb: Bytes, mesh: Floats) -> float:
     """The contrast of the weakest of three lines that glasses draw: across the nose, and under each eye."""
-    size, angle = face_size(mesh), square_around(mesh).angle
+    size, angle = face_size(mesh), rotated_box_around(mesh).angle
     down = np.array([-np.sin(angle), np.cos(angle)]) * size
     places = [(mesh[_BRIDGE, :2], slice(14, 26))]
     places += [(mesh[list(lower), :2].mean(0) + 0.14 * down, slice(6, 34)) for _, lower in landmarks.OPENINGS[:2]]
     contrasts = []
     for (x, y), columns in places:
-        strip = Square(x, y, 0.2 * size, angle).cut(rgb, 40, cv2.BORDER_REPLICATE)[:, columns].mean(2) + 8
+        strip = RotatedBox(x, y, 0.2 * size, angle).cut(rgb, 40, cv2.BORDER_REPLICATE)[:, columns].mean(2) + 8
         # A line is lighter, or darker, than the skin both above and below it. The edge of a shadow is not.
         above, below = strip[3:-3] / strip[:-6] - 1, strip[3:-3] / strip[6:] - 1
         lines = np.minimum(np.abs(above), np.abs(below)) * (above * below > 0)

@@ -9,11 +9,11 @@ import numpy as np
 
 from aia_core.geometry.box import Box
 from aia_core.geometry.mesh import face_centre, face_size
-from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.distance import distance_to_zero
 from aia_core.runtime import assets
-from aia_core.runtime.litert import brightened, model
+from aia_core.runtime.litert import model, normalise_exposure
 from aia_core.tracking import detect
 
 MODELS = (assets.PALM_DETECTOR, assets.HAND_JOINTS)
@@ -35,33 +35,33 @@ def with_hands(frames: Iterable[Bytes], meshes: Mapping[int, Floats]) -> Iterato
         carried = hands.get(first - 1, [])
         hands = {frame: [] for frame in block}
         for joints in carried:
-            _follow(_square_around(joints), first, 1, block, meshes, hands)
+            _follow(_rotated_box_around(joints), first, 1, block, meshes, hands)
         for frame, step in [(last, -1)] if first - 1 in meshes else [(last, -1), (first, 1)]:
             for square in _palms(block[frame], meshes[frame]):
                 _follow(square, frame, step, block, meshes, hands)
         yield from ((frame, rgb, hands[frame]) for frame, rgb in block.items())
 
 
-def _palms(rgb: Bytes, mesh: Floats) -> Iterator[Square]:
+def _palms(rgb: Bytes, mesh: Floats) -> Iterator[RotatedBox]:
     (x, y), size = face_centre(mesh), face_size(mesh)
-    for palm in detect.PALMS(rgb, Square(x, y + 0.2 * size, 2.6 * size), 0.4) if size >= _SMALLEST_FACE else []:
+    for palm in detect.PALMS(rgb, RotatedBox(x, y + 0.2 * size, 2.6 * size), 0.4) if size >= _SMALLEST_FACE else []:
         up = (palm.points[2] - palm.points[0]) / np.linalg.norm(palm.points[2] - palm.points[0])
         x, y = palm.centre + up * palm.side / 2
-        yield Square(x, y, 2.6 * palm.side, math.atan2(up[0], -up[1]))
+        yield RotatedBox(x, y, 2.6 * palm.side, math.atan2(up[0], -up[1]))
 
 
-def _square_around(joints: Floats) -> Square:
+def _rotated_box_around(joints: Floats) -> RotatedBox:
     up = joints[_KNUCKLES[:3]].mean(0) - joints[_WRIST]
     up /= np.linalg.norm(up) + 1e-6
     axes = np.array([[-up[1], up[0]], up])
     upright = joints[_STEADY_JOINTS] @ axes.T
     extent = np.ptp(upright, axis=0)
     x, y = (upright.min(0) + extent * (0.5, 0.6)) @ axes
-    return Square(x, y, 2 * float(extent.max()), math.atan2(up[0], -up[1]))
+    return RotatedBox(x, y, 2 * float(extent.max()), math.atan2(up[0], -up[1]))
 
 
 def _follow(
-    square: Square,
+    square: RotatedBox,
     frame: int,
     step: int,
     block: Mapping[int, Bytes],
@@ -72,15 +72,15 @@ def _follow(
     net = model(assets.HAND_JOINTS)
     while frame in block:
         size, centre = face_size(meshes[frame]), face_centre(meshes[frame])
-        known = (_square_around(joints) for joints in hands[frame])
+        known = (_rotated_box_around(joints) for joints in hands[frame])
         if any(math.hypot(square.x - other.x, square.y - other.y) < 0.15 * other.side for other in known):
             return
         if not 0.6 < square.side / size < 5 or math.dist((square.x, square.y), centre) > 0.7 * size + square.side / 2:
             return
         for _ in range(2):  # The second look is centred on the first, which matters for a hand that moves fast.
-            points, presence, *_ = net(brightened(square.cut(block[frame], net.size)))
+            points, presence, *_ = net(normalise_exposure(square.cut(block[frame], net.size)))
             joints = square.to_picture(points.reshape(-1, 3)[:, :2] / net.size)
-            before, square = square, _square_around(joints)
+            before, square = square, _rotated_box_around(joints)
             if math.hypot(square.x - before.x, square.y - before.y, square.side - before.side) < 0.08 * square.side:
                 break
         if presence.item() < 0.5:

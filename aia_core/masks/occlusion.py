@@ -1,4 +1,4 @@
-"""Tell a face from the hair, background and objects that its mesh also covers, by colour. All work is in the atlas."""
+"""Tell a face from the hair, background and objects that its mesh also covers, by colour. All work is in UV space."""
 
 import functools
 from dataclasses import dataclass
@@ -7,17 +7,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aia_core.ops.filters import blur, gradient, pooled, ramp, weighted_blur
+from aia_core.ops.filters import blur, gradient, pooled, smoothstep, weighted_blur
 from aia_core.ops.raster import pixel_centres
 from aia_core.render import uv
 from aia_core.render.light import BLACK
 
 SIZE = 96
-_BROW_LINE, _MOUTH_LINE = -0.66, 0.42  # Heights in the atlas, which runs from -1 to 1.
+_BROW_LINE, _MOUTH_LINE = -0.66, 0.42  # Heights in the UV texture, which runs from -1 to 1.
 
 
 @dataclass(frozen=True)
-class Reading:
+class SkinResidual:
     """A batch of faces, (B, C, 96, 96).
 
     Attributes:
@@ -36,20 +36,26 @@ def _zones(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     """The middle of the face, which is surely skin; its sides; and the forehead."""
     regions = uv.regions(device, SIZE)
     x, y = (pixel_centres(SIZE, SIZE, device) * 2 / SIZE - 1).split(1, dim=1)
-    plain = torch.maximum(regions.skin, ramp(regions.inset, 0.08, 0.06))
-    sides = ramp(regions.inset, 0.22, 0.16) * ramp(x.abs(), 0.45, 0.6) * ramp(y, _MOUTH_LINE + 0.3, _MOUTH_LINE)
-    middle = regions.skin * ramp(regions.inset, 0.13, 0.2) * (1 - 0.9 * ramp(y, 0.1, 0.25))  # A beard counts for less.
-    return middle, sides * plain, ramp(y, _BROW_LINE + 0.06, _BROW_LINE - 0.06) * plain
+    plain = torch.maximum(regions.skin, smoothstep(regions.inset, 0.08, 0.06))
+    sides = (
+        smoothstep(regions.inset, 0.22, 0.16)
+        * smoothstep(x.abs(), 0.45, 0.6)
+        * smoothstep(y, _MOUTH_LINE + 0.3, _MOUTH_LINE)
+    )
+    middle = (
+        regions.skin * smoothstep(regions.inset, 0.13, 0.2) * (1 - 0.9 * smoothstep(y, 0.1, 0.25))
+    )  # A beard counts for less.
+    return middle, sides * plain, smoothstep(y, _BROW_LINE + 0.06, _BROW_LINE - 0.06) * plain
 
 
 def unwrapped(plates: Tensor, meshes: Tensor) -> Tensor:
-    """(B, 5, 96, 96) for `read`, from RGB and visibility (B, 4, H, W) and the meshes (B, 468, 3) in its pixels."""
-    return torch.cat(uv.overview(plates, meshes, SIZE), dim=1)
+    """(B, 5, 96, 96) for `skin_residual`, from RGB and visibility (B, 4, H, W) and meshes (B, 468, 3)."""
+    return torch.cat(uv.unwrap_coarse(plates, meshes, SIZE), dim=1)
 
 
-def read(faces: Tensor) -> Reading:
+def skin_residual(faces: Tensor) -> SkinResidual:
     rgb, visible, cosine = faces.split([3, 1, 1], dim=1)
-    weight, level = visible * ramp(cosine, 0.0, 0.4), (rgb + BLACK).log()
+    weight, level = visible * smoothstep(cosine, 0.0, 0.4), (rgb + BLACK).log()
     sure = _zones(faces.device)[0] * weight
     # The median first, so that an object on the cheek is not mistaken for the colour of the skin there.
     typical = level.where(sure > 0.5, torch.nan)[..., ::3, ::3].flatten(2).nanmedian(2).values.nan_to_num()
@@ -57,10 +63,12 @@ def read(faces: Tensor) -> Reading:
     stray = (stray - stray.mean(1, keepdim=True)).square().sum(1, keepdim=True)
     skin = weighted_blur(level, sure / (1 + (stray / 0.08).square()) + 1e-7, SIZE / 9)
     tint = skin - skin.mean(1, keepdim=True)
-    return Reading((level - skin) * (cosine != 0), tint / (tint.square().sum(1, keepdim=True).sqrt() + 1e-3), weight)
+    return SkinResidual(
+        (level - skin) * (cosine != 0), tint / (tint.square().sum(1, keepdim=True).sqrt() + 1e-3), weight
+    )
 
 
-def _oddness(difference: Tensor, hue: Tensor, darker: float, lighter: float) -> Tensor:
+def _colour_distance(difference: Tensor, hue: Tensor, darker: float, lighter: float) -> Tensor:
     """(B, 1, S, S): over 1 where light and shade do not explain a difference in log colour.
 
     Shade deepens the skin's own hue and shine washes it out, but neither turns it toward another.
@@ -76,25 +84,27 @@ def _oddness(difference: Tensor, hue: Tensor, darker: float, lighter: float) -> 
     ).sqrt()
 
 
-def fringe(reading: Reading, tolerance: float = 1.0) -> tuple[Tensor, Tensor]:
+def non_skin(residual: SkinResidual, tolerance: float = 1.0) -> tuple[Tensor, Tensor]:
     """Two masks, (B, 1, 96, 96): the sides, from where the skin ends out to the rim; and hair over the forehead."""
-    _, sides, forehead = _zones(reading.hue.device)
+    _, sides, forehead = _zones(residual.hue.device)
     beside, above = (
-        blur(_oddness(reading.departure, reading.hue, darker, lighter), 0.8) / tolerance
+        blur(_colour_distance(residual.departure, residual.hue, darker, lighter), 0.8) / tolerance
         for darker, lighter in ((0.6, 0.55), (0.5, 2.0))  # A forehead often shines.
     )
-    return blur(_outward(ramp(beside, 0.8, 1.3) * sides), 1.5), ramp(above, 1.0, 1.5) * forehead
+    return blur(_outward(smoothstep(beside, 0.8, 1.3) * sides), 1.5), smoothstep(above, 1.0, 1.5) * forehead
 
 
 def strands(albedo: Tensor) -> Tensor:
-    """(B, 1, 96, 96): 1 on hair of the skin's own colour at the temples, in an atlas of twice that size.
+    """(B, 1, 96, 96): 1 on hair of the skin's own colour at the temples, in a UV texture of twice that size.
 
     Hair hangs down there, while brows and wrinkles run across.
     """
     x, y = (pixel_centres(SIZE, SIZE, albedo.device) * 2 / SIZE - 1).split(1, dim=1)
     across, down = (blur(pooled(slope.square().mean(1, keepdim=True), 2), 1.2) for slope in gradient(albedo))
-    temples = torch.maximum(ramp(x.abs(), 0.53, 0.58), ramp(x.abs(), 0.44, 0.5) * uv.regions(x.device, SIZE).skin)
-    hanging = ramp((across - down).clamp_min(0).sqrt(), 0.012, 0.028) * temples * ramp(y, 0.2, 0.0)
+    temples = torch.maximum(
+        smoothstep(x.abs(), 0.53, 0.58), smoothstep(x.abs(), 0.44, 0.5) * uv.regions(x.device, SIZE).skin
+    )
+    hanging = smoothstep((across - down).clamp_min(0).sqrt(), 0.012, 0.028) * temples * smoothstep(y, 0.2, 0.0)
     return (blur(_outward(hanging), 1.6) * 2.5).clamp(max=1)
 
 
@@ -104,9 +114,9 @@ def _outward(mask: Tensor) -> Tensor:
     return torch.cat([left.flip(3).cummax(3).values.flip(3), right.cummax(3).values], dim=3)
 
 
-def usual(reading: Reading) -> Tensor:
+def median_residual(residual: SkinResidual) -> Tensor:
     """(1, 3, 96, 96): the face's own colours, as the median over a batch of frames and over both sides."""
-    departure = reading.departure.where(reading.weight > 0.3, torch.nan)
+    departure = residual.departure.where(residual.weight > 0.3, torch.nan)
     return torch.cat([departure, departure.flip(3)]).nanmedian(0, keepdim=True).values.nan_to_num()
 
 
@@ -115,17 +125,17 @@ def _slope(image: Tensor) -> Tensor:
     return across.square_().add_(down.square_()).mean(1, keepdim=True).sqrt()
 
 
-def objects(reading: Reading, own: Tensor) -> Tensor:
-    """(B, 1, 96, 96): 1 on patches that are neither skin nor the face's `usual` colours, such as a phone."""
-    odd = torch.minimum(*(_oddness(reading.departure - known, reading.hue, 1.5, 1.0) for known in (0, own)))
-    solid = blur(ramp(odd, 1.0, 1.4) * uv.regions(odd.device, SIZE).skin * reading.weight, 1.5)
+def objects(residual: SkinResidual, own: Tensor) -> Tensor:
+    """(B, 1, 96, 96): 1 on patches that are neither skin nor the face's median colours, such as a phone."""
+    odd = torch.minimum(*(_colour_distance(residual.departure - known, residual.hue, 1.5, 1.0) for known in (0, own)))
+    solid = blur(smoothstep(odd, 1.0, 1.4) * uv.regions(odd.device, SIZE).skin * residual.weight, 1.5)
     # An object has a sharp outline; a shadow fades in.
-    outline = _slope(ramp(odd, 0.6, 1.6)) * uv.regions(odd.device, SIZE).skin * reading.weight
-    sharp = ramp(weighted_blur(_slope(reading.departure), outline + 1e-7, SIZE / 10), 0.2, 0.3)
+    outline = _slope(smoothstep(odd, 0.6, 1.6)) * uv.regions(odd.device, SIZE).skin * residual.weight
+    sharp = smoothstep(weighted_blur(_slope(residual.departure), outline + 1e-7, SIZE / 10), 0.2, 0.3)
     # Only a solid patch counts, and from there the mask spreads to the patch's own edge.
-    seeds = ramp(solid, 0.45, 0.7) * sharp
+    seeds = smoothstep(solid, 0.45, 0.7) * sharp
     if not seeds.any():
         return seeds
     reach = functional.max_pool2d(seeds, (1, 17), 1, (0, 8))
     reach = functional.max_pool2d(reach, (17, 1), 1, (8, 0))
-    return (blur(ramp(odd, 0.8, 1.2) * reach, 1.2) * 3).clamp(max=1)
+    return (blur(smoothstep(odd, 0.8, 1.2) * reach, 1.2) * 3).clamp(max=1)

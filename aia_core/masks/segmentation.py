@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from aia_core.geometry.align import SWAPPER_TEMPLATE, five_point_square, uncut, within
+from aia_core.geometry.align import SWAPPER_TEMPLATE, five_point_box, paste_back, within
 from aia_core.geometry.box import Box
-from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.blob import IMAGENET, blob
 from aia_core.ops.convert import from_floats, to_bytes
@@ -37,12 +37,12 @@ class ParsingMask(Studio):
         return _uncovered(np.isin(classes, _FACE_CLASSES).astype(np.float32), square, mesh, box)
 
 
-def _crop(rgb: Bytes, mesh: Floats, size: int) -> tuple[Square, Bytes]:
-    square = five_point_square(mesh, SWAPPER_TEMPLATE)
+def _crop(rgb: Bytes, mesh: Floats, size: int) -> tuple[RotatedBox, Bytes]:
+    square = five_point_box(mesh, SWAPPER_TEMPLATE)
     return square, square.cut(rgb, size, cv2.BORDER_REPLICATE)
 
 
-def _uncovered(face: Floats, square: Square, mesh: Floats, box: Box) -> Bytes:
+def _uncovered(face: Floats, square: RotatedBox, mesh: Floats, box: Box) -> Bytes:
     """Both models mark the face that they see. What covers it is the rest of the mesh, and not the scene around."""
     size = len(face)
     outline = np.zeros_like(face)
@@ -53,4 +53,4 @@ def _uncovered(face: Floats, square: Square, mesh: Floats, box: Box) -> Bytes:
     covered = np.minimum(cv2.dilate((1 - face) * inner, wide), 1 - face)
     covered = (2 * cv2.GaussianBlur(covered, (0, 0), size / 100)).clip(0, 1)
     covered[[0, -1]] = covered[:, [0, -1]] = 0
-    return np.asarray(to_bytes(1 - uncut(from_floats(covered, "cpu")[None, None], square, box))[0, 0])
+    return np.asarray(to_bytes(1 - paste_back(from_floats(covered, "cpu")[None, None], square, box))[0, 0])

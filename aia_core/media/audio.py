@@ -55,7 +55,7 @@ class Soundtrack:
             assert isinstance(sound, av.AudioFrame)
             self._target.mux(track.encode(sound))
 
-    def finish(self) -> None:
+    def restore(self) -> None:
         for track in self._tracks.values():
             if track.codec_context.is_open:
                 self._target.mux(track.encode(None))

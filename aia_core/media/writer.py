@@ -51,7 +51,7 @@ def writing(path: Path, clip: Clip, format: str, *, matte: bool = False) -> Iter
         target.metadata["comment"] = NOTICE
         writer = _Mp4Writer(target, clip, format == "lossless", matte, stack)
         yield writer
-        writer.finish()
+        writer.restore()
 
 
 def write_png(path: Path, rgb: Bytes) -> None:
@@ -124,7 +124,7 @@ class _Mp4Writer:
             packet.duration = self._durations.pop(packet.pts)
             self._target.mux(packet)
 
-    def finish(self) -> None:
+    def restore(self) -> None:
         self._encode(None)
         if self._sound:
-            self._sound.finish()
+            self._sound.restore()

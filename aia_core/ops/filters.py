@@ -71,7 +71,7 @@ def gradient(image: Tensor) -> tuple[Tensor, Tensor]:
     )
 
 
-def ramp(value: Tensor, zero: float, one: float) -> Tensor:
+def smoothstep(value: Tensor, zero: float, one: float) -> Tensor:
     """A smooth step from 0, where `value` is `zero`, to 1, where it is `one`."""
     along = (value - zero).mul_(1 / (one - zero)).clamp_(0, 1)
     return torch.rsub(along, 3, alpha=2).mul_(along).mul_(along)

@@ -15,7 +15,7 @@ def _runs(lengths: Tensor) -> tuple[Tensor, Tensor]:
     return torch.repeat_interleave(lengths), lengths.cumsum(0) - lengths
 
 
-def picked(values: Tensor, numbers: Tensor) -> Tensor:
+def gather_vertices(values: Tensor, numbers: Tensor) -> Tensor:
     """`values[:, numbers]`, which on a CPU takes several times as long."""
     return values.index_select(1, numbers.flatten()).unflatten(1, numbers.shape)
 
@@ -31,7 +31,7 @@ def rasterize(vertices: Tensor, triangles: Tensor, height: int, width: int) -> T
         (B, H, W) triangle numbers, with T where there is none.
     """
     batch, count = len(vertices), len(triangles)
-    corners = picked(vertices, triangles)
+    corners = gather_vertices(vertices, triangles)
     far_first = corners[..., 2].sum(2).argsort(dim=1, descending=True, stable=True)
     corners = corners[..., :2].gather(1, far_first[..., None, None].expand(-1, -1, 3, 2)).flatten(0, 1)
     corners = corners.gather(1, corners[..., 1].argsort(dim=1, stable=True)[..., None].expand(-1, -1, 2))
@@ -85,13 +85,13 @@ def pixel_centres(height: int, width: int, device: torch.device) -> Tensor:
     return torch.stack(torch.meshgrid(x, y, indexing="xy"))[None]
 
 
-def lookup(image: Tensor, where: Tensor, mode: str = "bilinear") -> Tensor:
+def grid_sample(image: Tensor, where: Tensor, mode: str = "bilinear") -> Tensor:
     """Read `image` (B or 1, C, H, W) at `where` (B, 2, h, w), whose x and y run from -1 to 1 across the image."""
     grid = where.permute(0, 2, 3, 1)
     return functional.grid_sample(image.expand(len(grid), -1, -1, -1), grid, mode, "border", align_corners=False)
 
 
 def sample(image: Tensor, positions: Tensor, mode: str = "bilinear") -> Tensor:
-    """`lookup`, with positions in pixels."""
+    """`grid_sample`, with positions in pixels."""
     scale = positions.new_tensor([2 / image.shape[3], 2 / image.shape[2]]).view(1, 2, 1, 1)
-    return lookup(image, positions * scale - 1, mode)
+    return grid_sample(image, positions * scale - 1, mode)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from aia_core import registry
-from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.media.clip import Clip
 from aia_core.media.writer import saved_path
 from aia_core.ops.arrays import Floats
@@ -89,7 +89,7 @@ def _embedded(clip: Clip, block: dict[str, Any], progress: Progress) -> Floats:
     """(frames, D), and not a number where the subject is absent."""
     encoder, crops = registry.encoder(block["encoder"], "cpu"), block["crops"]
     chips = (
-        (frame, chip_at(encoder, rgb, Square(*crops[frame])))
+        (frame, chip_at(encoder, rgb, RotatedBox(*crops[frame])))
         for frame, rgb in enumerate(counted(clip.frames(), "Scoring identity", clip.length, progress))
         if crops[frame] is not None
     )

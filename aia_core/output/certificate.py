@@ -85,7 +85,7 @@ def _identity(mint: Mint) -> dict[str, Any]:
 def _by_encoder(
     mint: Mint, referee: IdentityReferee, to_b: list[float | None], to_a: list[float | None]
 ) -> dict[str, Any]:
-    squares = {frame: astuple(referee.encoder.square(patch.mesh)) for frame, patch in mint.patches.items()}
+    squares = {frame: astuple(referee.encoder.crop_box(patch.mesh)) for frame, patch in mint.patches.items()}
     return {
         "encoder": referee.encoder.name,
         "tau": referee.tau,
@@ -150,7 +150,7 @@ def _settings(mint: Mint, format: str) -> dict[str, Any]:
         "swapper": recipe.swapper.name,
         "engine": mint.synthesizer.name,
         "engine_settings": getattr(mint.synthesizer, "settings", {}),
-        "texture": [finisher.name for finisher in recipe.finishers],
+        "texture": [texture_pass.name for texture_pass in recipe.texture_passes],
         "window": recipe.window,
         "loop": asdict(recipe.policy) if recipe.policy else None,
         "plan": asdict(recipe.plan) if recipe.plan else None,

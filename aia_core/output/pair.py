@@ -63,7 +63,7 @@ def face_overlays(mint: Mint, frames: Sequence[int] | None = None) -> Iterator[l
 
     def overlays(batch: list[int]) -> Iterator[Overlay]:
         for frame, rgb in zip(batch, marked_rgbs([mint.patches[frame] for frame in batch]), strict=True):
-            yield _overlay(track, mint.patches[frame], interleaved(track.sightings[frame].plate.read()), rgb)
+            yield _overlay(track, mint.patches[frame], interleaved(track.observations[frame].plate.read()), rgb)
 
     made = each_of(overlays, track.batches(frame for frame in wanted if frame in mint.patches))
     return ([next(made)] if frame in mint.patches else [] for frame in wanted)

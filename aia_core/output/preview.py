@@ -15,7 +15,7 @@ from aia_core.media.overlay import overlaid_rgb
 from aia_core.ops.arrays import Bytes
 from aia_core.output.folder import staging_beside
 from aia_core.output.pair import face_overlays, write_pair
-from aia_core.output.sheet import contact_sheet, telling_frames
+from aia_core.output.sheet import contact_sheet, representative_frames
 from aia_core.output.still import write_signed
 from aia_core.provenance import credentials
 from aia_core.provenance.keys import signing_key
@@ -27,7 +27,7 @@ from aia_core.types.mint import Mint
 def sheet(mint: Mint, count: int = 4) -> Bytes:
     """Real faces above minted ones, for a few frames that include the worst."""
     gate.check_consent(mint)
-    shown = {frame: marked(mint.patches[frame]) for frame in telling_frames(mint, count)}
+    shown = {frame: marked(mint.patches[frame]) for frame in representative_frames(mint, count)}
     return contact_sheet(replace(mint, patches=shown), list(shown))
 
 

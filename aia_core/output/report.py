@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from aia_core.ops.arrays import Bytes
 from aia_core.output.certificate import Certificate
-from aia_core.output.sheet import TILE, contact_sheet, telling_frames, worst_frame
+from aia_core.output.sheet import TILE, contact_sheet, representative_frames, worst_frame
 from aia_core.types.mint import Mint
 from aia_core.types.track import runs
 
@@ -67,7 +67,7 @@ def draw_report(mint: Mint, certificate: Certificate) -> Bytes:
     limit = (f"±ε = {epsilon:g}", [epsilon, -epsilon]) if epsilon else ("", [])
     _chart(page, certificate, 355, "skin detail", [detail], *limit)
 
-    frames, worst = telling_frames(mint, _COLUMNS), worst_frame(mint)
+    frames, worst = representative_frames(mint, _COLUMNS), worst_frame(mint)
     for column, frame in enumerate(frames):
         notes = ["worst"] * (frame == worst) + ["anchor"] * (frame in mint.anchors)
         caption = ", ".join([f"frame {frame}: {identity['scores'][frame]:.3f}", *notes])

@@ -30,7 +30,7 @@ def save(
     """
     check(format=format)
     gate.check_consent(mint)
-    if mint.patches.keys() != mint.track.sightings.keys() or mint.recipe.synthesizer is None:
+    if mint.patches.keys() != mint.track.observations.keys() or mint.recipe.synthesizer is None:
         raise InputError("this mint has only its anchors so far; run a synthesizer on it before saving")
     key = signing_key()
     check_key(key)
@@ -39,7 +39,7 @@ def save(
         write_pair(mint, scratch, format, progress, label=label)
         saved = _with_every_referee(as_saved(mint, scratch, format, progress))
         saved = replace(saved, cost=saved.cost.plus("save", began))
-        saved = saved.scored(sorted(saved.patches), saved.recipe.referees.values(), progress)
+        saved = saved.with_scores(sorted(saved.patches), saved.recipe.referees.values(), progress)
         certificate = certify(saved, format, label)
         if certificate["verdict"] != "rejected":
             write_png(scratch / REPORT, draw_report(saved, certificate))

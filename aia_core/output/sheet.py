@@ -22,7 +22,7 @@ def worst_frame(mint: Mint) -> int | None:
     return min(lowest, key=lambda found: found[0] >= 0)[1] if lowest else None
 
 
-def telling_frames(mint: Mint, count: int) -> list[int]:
+def representative_frames(mint: Mint, count: int) -> list[int]:
     """Up to `count` frames, evenly spread, with the worst among them."""
     frames, worst = sorted(mint.patches), worst_frame(mint)
     chosen = sorted({frames[round(place)] for place in np.linspace(0, len(frames) - 1, count)})
@@ -37,7 +37,7 @@ def contact_sheet(mint: Mint, frames: Sequence[int]) -> Bytes:
     for frame in frames:
         patch = mint.patches[frame]
         in_frame = patch.box.shared(*mint.track.size)[1]
-        pair = interleaved(mint.track.sightings[frame].plate.read()), patch.rgb
+        pair = interleaved(mint.track.observations[frame].plate.read()), patch.rgb
         columns.append(np.vstack([_tile(picture[in_frame]) for picture in pair]))
     return np.hstack(columns)
 

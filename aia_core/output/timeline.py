@@ -21,7 +21,7 @@ def timeline(mint: Mint) -> dict[str, Any]:
         "anchors": sorted(mint.anchors),
         "guarded": _guarded(mint),
         "cuts": list(track.shots[1:]),
-        "untracked": [frame for frame in range(track.length) if frame not in track.sightings],
+        "untracked": [frame for frame in range(track.length) if frame not in track.observations],
         "failing": sorted({f for c in CHANNELS for f, score in mint.scores.get(c, {}).items() if score.margin < 0}),
         "focus": worst_frame(mint),
     }
@@ -39,7 +39,7 @@ def _guarded(mint: Mint) -> list[int]:
     """The frames that lie in the guard window of an anchor of their own segment."""
     policy = Policy(guard=mint.recipe.policy.guard) if mint.recipe.policy else Policy()
     free = {frame for segment in mint.segments for frame in eligible(segment, mint.anchors_in(segment), policy)}
-    return sorted(mint.track.sightings.keys() - free)
+    return sorted(mint.track.observations.keys() - free)
 
 
 def _curve(mint: Mint, channel: str, read: Callable[[Score], float] = lambda s: s.value) -> list[float | None]:

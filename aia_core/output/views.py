@@ -13,7 +13,7 @@ from PIL import Image
 
 from aia_core import registry
 from aia_core.edits import lineup
-from aia_core.edits.painted import sighting_at
+from aia_core.edits.painted import observation_at
 from aia_core.errors import InputError
 from aia_core.gate import Footage
 from aia_core.media.clip import Clip
@@ -44,8 +44,8 @@ def describe(value: Viewable) -> dict[str, Any]:
         return {"kind": "identity", "frames": len(value.portraits), "note": f"Photos: {len(value.portraits)}"}
     if isinstance(value, Tracked):
         track = value.track
-        note = f"Followed in {len(track.sightings)} of {track.length} frames. Cuts: {len(track.shots) - 1}"
-        return {"kind": "track", "frames": track.length, "note": note, "focus": min(track.sightings)}
+        note = f"Followed in {len(track.observations)} of {track.length} frames. Cuts: {len(track.shots) - 1}"
+        return {"kind": "track", "frames": track.length, "note": note, "focus": min(track.observations)}
     clip, facts = value.clip, value.clip.facts
     trim = f"Frames {clip.start} to {clip.start + clip.length - 1} of {facts.length}"
     note = f"{trim}, {facts.width}×{facts.height}, {float(facts.rate):.4g} fps"
@@ -54,7 +54,7 @@ def describe(value: Viewable) -> dict[str, Any]:
 
 def describe_lineup(people: Sequence[lineup.Found], track: Track) -> list[dict[str, Any]]:
     """Each person's real face as a data address, and whether the track follows them."""
-    chosen = lineup.match(people, track.look, track.encoder)
+    chosen = lineup.match(people, track.embedding, track.encoder)
     return [{"picture": _tile(person.photo), "chosen": index == chosen} for index, person in enumerate(people)]
 
 
@@ -82,7 +82,7 @@ def _real(value: Viewable, frame: int) -> Bytes:
     if isinstance(value, Footage):
         return _whole(value.clip, frame)
     track = value.track
-    seen = track.sightings.get(frame)
+    seen = track.observations.get(frame)
     if seen is None:
         return _whole(track.clip, frame)
     face = interleaved(seen.plate.read())
@@ -95,7 +95,7 @@ def _real(value: Viewable, frame: int) -> Bytes:
 
 def _beside_pose(face: Bytes, track: Track, frame: int) -> Bytes:
     """The face, and its pose as Wan is shown it, though still in A's shape. Only a studio track looks for a body."""
-    seen = track.sightings[frame]
+    seen = track.observations[frame]
     body = registry.body("cpu") if any(asset.folders for asset in track.models) else None
     joints = body.joints(_whole(track.clip, frame), seen.mesh) if body else None
     scale = DEFAULTS.crop / seen.box.height
@@ -112,8 +112,8 @@ def _whole(clip: Clip, frame: int) -> Bytes:
 
 def to_paint_on(mint: Mint, frame: int) -> tuple[Bytes, Bytes]:
     """A whole frame, (H, W, 3): the real one, and as the mint's swapper makes it."""
-    in_frame = sighting_at(mint.track, frame).box.shared(*mint.track.size)[0]
+    in_frame = observation_at(mint.track, frame).box.shared(*mint.track.size)[0]
     real = _whole(mint.track.clip, frame)
     draft = real.copy()
-    draft[in_frame] = preview.face(mint.swapped([frame], silent), frame)[1]
+    draft[in_frame] = preview.face(mint.with_anchors([frame], silent), frame)[1]
     return real, draft

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 
 from aia_core.geometry.box import box_around
-from aia_core.geometry.mesh import face_size, square_around
+from aia_core.geometry.mesh import face_size, rotated_box_around
 from aia_core.media.clip import Clip
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.convert import from_floats
@@ -24,9 +24,9 @@ from aia_core.ops.filters import blur
 from aia_core.provenance import pattern
 from aia_core.render import uv
 from aia_core.runtime.progress import Progress, silent
-from aia_core.tracking.detect import TiledFinder
-from aia_core.tracking.mesh import fit, fit_once, square_of
-from aia_core.tracking.multi_face import survey
+from aia_core.tracking.detect import TiledDetector
+from aia_core.tracking.mesh import fit, fit_once, rotated_box_of
+from aia_core.tracking.multi_face import track_faces
 from aia_core.types.encoder import Encoder
 
 FALSE_ALARM = 5e-7
@@ -56,14 +56,14 @@ class Finding:
 
 def in_picture(rgb: Bytes) -> Finding:
     """Search every face in (H, W, 3) RGB, doubtful ones too: a wrong guess costs only a slightly higher threshold."""
-    fits = (fit(rgb, square_of(detection)) for detection in TiledFinder(_LIKELY).find(rgb))
+    fits = (fit(rgb, rotated_box_of(detection)) for detection in TiledDetector(_LIKELY).find(rgb))
     meshes = (mesh for found in fits if found.confidence > _LIKELY for mesh in _refits(rgb, found.mesh))
     return judge([evidence(rgb, mesh) for mesh in meshes])
 
 
 def _refits(rgb: Bytes, mesh: Floats) -> Iterator[Floats]:
     """On a turned or half-hidden face the mesh depends on where the model looks. A clip averages that out."""
-    at = square_around(mesh)
+    at = rotated_box_around(mesh)
     for right, down, zoom in _NUDGES:
         yield fit_once(rgb, replace(at, x=at.x + right * at.side, y=at.y + down * at.side, side=at.side * zoom)).mesh
 
@@ -83,18 +83,20 @@ def _stretches(clip: Clip, encoder: Encoder, progress: Progress) -> Iterator[lis
     """For each stretch of the clip, each face's evidence, summed over its frames."""
     # Two decoders, one behind the other, so that no frame is held.
     ahead, behind = clip.frames(), clip.frames()
-    surveyed = itertools.count(1)
+    followed = itertools.count(1)
 
     def report(_: int) -> None:
-        progress("Looking for the watermark", next(surveyed), clip.length)
+        progress("Looking for the watermark", next(followed), clip.length)
 
     for first in ahead:
-        found = survey(itertools.chain([first], itertools.islice(ahead, _STRETCH - 1)), encoder, TiledFinder(), report)
-        sums = [np.zeros_like(pattern.signs()) for _ in found.trails]
+        found = track_faces(
+            itertools.chain([first], itertools.islice(ahead, _STRETCH - 1)), encoder, TiledDetector(), report
+        )
+        sums = [np.zeros_like(pattern.signs()) for _ in found.tracklets]
         for frame, rgb in enumerate(itertools.islice(behind, found.length)):
-            for total, trail in zip(sums, found.trails, strict=True):
-                if frame in trail.fits:
-                    total += evidence(rgb, trail.fits[frame].mesh)
+            for total, tracklet in zip(sums, found.tracklets, strict=True):
+                if frame in tracklet.fits:
+                    total += evidence(rgb, tracklet.fits[frame].mesh)
         yield sums
 
 

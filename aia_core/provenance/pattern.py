@@ -1,4 +1,4 @@
-"""The watermark's pattern: cosines across the face atlas, each with a sign drawn from a public key.
+"""The watermark's pattern: cosines across the face UV texture, each with a sign drawn from a public key.
 
 Marks that were released must stay detectable, so the key, the size, the bands and the colours never change.
 """
@@ -11,15 +11,15 @@ import numpy as np
 from torch import Tensor
 
 from aia_core.ops.arrays import Floats
-from aia_core.ops.filters import ramp
+from aia_core.ops.filters import smoothstep
 
 VERSION = 1
 KEY = b"AIA watermark 1"
 SIZE = 96
-"""The side of the atlas, in texels."""
+"""The side of the UV texture, in texels."""
 
 EDGES = (5, 10, 16, 23, 32)
-"""The limits of the bands, in cycles across the atlas, which is about one face height."""
+"""The limits of the bands, in cycles across the UV texture, which is about one face height."""
 
 COLOURS = np.array([[1, 1, 1], [-0.3, -0.3, 2.33], [1.56, -0.8, 0]], np.float32)
 """The three carriers as RGB: brightness, then blue and red at constant brightness."""
@@ -38,7 +38,7 @@ def signs(key: bytes = KEY) -> Floats:
 
 @functools.cache
 def cosines(samples: int = SIZE) -> Floats:
-    """(SIZE, samples): with C this, `C @ atlas @ C.T` is the orthonormal DCT, and `C.T @ terms @ C` undoes it."""
+    """(SIZE, samples): with C this, `C @ UV texture @ C.T` is the orthonormal DCT, and `C.T @ terms @ C` undoes it."""
     waves = np.cos(np.pi * np.arange(SIZE)[:, None] * (np.arange(samples) + 0.5) / samples) * np.sqrt(2 / SIZE)
     waves[0] /= np.sqrt(2)
     return waves.astype(np.float32)
@@ -65,5 +65,5 @@ def amplitudes(face: float) -> Floats:
 
 
 def weight(cosine: Tensor) -> Tensor:
-    """How much of the mark skin carries, by `atlas.facing`. Seen edge-on, the pattern would crowd into fine detail."""
-    return ramp(cosine, 0.25, 0.65)
+    """How much of the mark skin carries, by `uv.view_cosine`. Seen edge-on, the pattern would crowd into fine detail."""
+    return smoothstep(cosine, 0.25, 0.65)

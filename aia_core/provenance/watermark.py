@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 
 from aia_core.geometry.box import Box, box_around
-from aia_core.geometry.mesh import face_centre, face_size, square_around
+from aia_core.geometry.mesh import face_centre, face_size, rotated_box_around
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.convert import from_floats
-from aia_core.ops.raster import interpolate, lookup, rasterize
+from aia_core.ops.raster import grid_sample, interpolate, rasterize
 from aia_core.provenance import pattern
 from aia_core.render import uv
 from aia_core.runtime.spill import Spilled
@@ -90,7 +90,7 @@ def _balance(face: float, level: float) -> Floats:
 
 def _as_it_will_be_found(rgb: Bytes, mesh: Floats) -> Floats:
     """The detector has only the pixels. An engine's mesh can lie half a cycle away from the one that they give."""
-    found = fit_once(rgb, square_around(mesh))
+    found = fit_once(rgb, rotated_box_around(mesh))
     near = np.linalg.norm(face_centre(found.mesh) - face_centre(mesh)) < 0.2 * face_size(mesh)
     return found.mesh if near and found.confidence > 0.5 else mesh
 
@@ -104,18 +104,18 @@ def _drawn(meshes: Sequence[Floats], boxes: Sequence[Box]) -> Iterator[Floats]:
         sizes.append((rows, columns))
         small.append(box.local(mesh) * (columns / box.width, rows / box.height, scale))
     vertices, triangles = from_floats(np.stack(small), _CPU), uv.triangles(_CPU)
-    values = torch.cat([uv.points(_CPU).expand(len(small), -1, -1), uv.facing(vertices)], dim=2)
+    values = torch.cat([uv.points(_CPU).expand(len(small), -1, -1), uv.view_cosine(vertices)], dim=2)
     drawn = interpolate(rasterize(vertices, triangles, *np.max(sizes, 0).tolist()), vertices, triangles, values)
     places, weights = drawn[:, :2].split(1), pattern.weight(drawn[:, 2:])
     for mesh, box, (rows, columns), where, weight in zip(meshes, boxes, sizes, places, weights, strict=True):
         texture = _texture(min(round(face_size(mesh) / 8) * 8, _NOMINAL_FACE))  # In steps: a clip needs only a few.
-        change = (lookup(texture, where)[0] * weight)[:, :rows, :columns]
+        change = (grid_sample(texture, where)[0] * weight)[:, :rows, :columns]
         yield cv2.resize(cv2.merge(list(change.numpy())), (box.width, box.height), interpolation=cv2.INTER_CUBIC)
 
 
 @functools.lru_cache(maxsize=24)
 def _texture(face: int) -> Tensor:
-    """(1, 3, S, S): the pattern as an RGB atlas."""
+    """(1, 3, S, S): the pattern as an RGB UV texture."""
     waves = pattern.cosines(_TEXELS)
     terms = np.tensordot(pattern.COLOURS, pattern.amplitudes(face) * pattern.signs(), (0, 0))
     return from_floats(waves.T @ terms @ waves, _CPU)[None] * uv.regions(_CPU, _TEXELS).face

@@ -34,7 +34,7 @@ class IdentityReferee:
     def others(self) -> tuple["IdentityReferee", ...]:
         return (*self.further, self.held_out) if self.held_out else self.further
 
-    def judge(
+    def score(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
     ) -> Iterator[tuple[int, Score]]:
         size = min(_BATCH, max((len(frames) + 1) // 2, _FEWEST))  # A short run still keeps two cores busy.
@@ -68,10 +68,10 @@ class IdentityReferee:
         return Score(own.value, margin, fault, notes)
 
 
-def look_of(track: Track, encoder: Encoder) -> Floats:
+def source_embedding(track: Track, encoder: Encoder) -> Floats:
     """A's embedding by any encoder."""
     if encoder == track.encoder:
-        return track.look
-    sightings = list(track.sightings.values())[:: 1 + len(track.sightings) // _SAMPLES]
-    chips = [chip(encoder, interleaved(seen.plate.read()), seen.box.local(seen.mesh)) for seen in sightings]
+        return track.embedding
+    observations = list(track.observations.values())[:: 1 + len(track.observations) // _SAMPLES]
+    chips = [chip(encoder, interleaved(seen.plate.read()), seen.box.local(seen.mesh)) for seen in observations]
     return mean_embedding(encoder.embed(chips))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from aia_core.geometry.mesh import square_around
+from aia_core.geometry.mesh import rotated_box_around
 from aia_core.ops.arrays import Bytes
 from aia_core.ops.flow import flow_between, pulled
 from aia_core.runtime.executor import each_of
@@ -30,7 +30,7 @@ class PulseReferee:
     channel: str = "pulse"
     reach: int = 3
 
-    def judge(
+    def score(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
     ) -> Iterator[tuple[int, Score]]:
         step = functools.cache(lambda frame: roughness(track, patches[frame - 1], patches[frame]))
@@ -53,14 +53,14 @@ class PulseReferee:
 
 def roughness(track: Track, before: Patch, after: Patch) -> tuple[float, float]:
     """One step's flow-warped error, and its departure from the real face's motion. Both are 1 for the real clip."""
-    square = square_around(track.sightings[after.frame].mesh)
+    square = rotated_box_around(track.observations[after.frame].mesh)
 
     def cut(patch: Patch, picture: Bytes) -> Bytes:
         local = replace(square, x=square.x - patch.box.x, y=square.y - patch.box.y, side=square.side * 0.75)
         return local.cut(picture, _SIZE, cv2.BORDER_REPLICATE)
 
     face = cut(after, after.face).astype(np.float32) + 1e-6
-    real = [cut(patch, interleaved(track.sightings[patch.frame].plate.read())) for patch in (before, after)]
+    real = [cut(patch, interleaved(track.observations[patch.frame].plate.read())) for patch in (before, after)]
     minted = [cut(patch, patch.rgb) for patch in (before, after)]
     flows, errors = [], []
     for earlier, later in (real, minted):

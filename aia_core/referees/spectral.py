@@ -9,7 +9,7 @@ from torch import Tensor
 
 from aia_core.ops.convert import luma
 from aia_core.ops.spectrum import cutoff_for, masked_mean, top_band
-from aia_core.render.face_crops import Closeups, closeups
+from aia_core.render.face_crops import FaceCrops, face_crops
 from aia_core.runtime.executor import each_of
 from aia_core.types.engines import Score
 from aia_core.types.patch import Patch
@@ -29,18 +29,18 @@ class SpectralReferee:
     channel: str = "spectral"
     reach: int = 0
 
-    def judge(
+    def score(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
     ) -> Iterator[tuple[int, Score]]:
         def judged(batch: list[int]) -> Iterator[tuple[int, Score]]:
-            for near in closeups(track, [patches[frame] for frame in batch]):
+            for near in face_crops(track, [patches[frame] for frame in batch]):
                 yield from self._judged(near)
 
         return each_of(judged, track.batches(frames))
 
-    def _judged(self, near: Closeups) -> Iterator[tuple[int, Score]]:
+    def _judged(self, near: FaceCrops) -> Iterator[tuple[int, Score]]:
         grey = torch.cat([luma(near.layers.rgb), luma(near.plates[:, :3])], dim=1)
-        cutoffs = [cutoff_for(self.cutoff, seen.size) for seen in near.sightings]
+        cutoffs = [cutoff_for(self.cutoff, seen.size) for seen in near.observations]
         # Filter first and mask afterwards: the other order would count the mask's own edge as detail.
         measures = _measures(top_band(grey, cutoffs), near.plates[:, 4:] * near.layers.skin)
         for patch, (energy, kurtosis, correlation) in zip(near.patches, measures.tolist(), strict=True):

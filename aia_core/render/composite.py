@@ -1,19 +1,19 @@
-"""Put a face that a network has drawn, light and all, onto a stage."""
+"""Put a face that a network has drawn, light and all, onto its frame."""
 
 import torch
 from torch import Tensor
 
-from aia_core.ops.filters import ramp
-from aia_core.ops.raster import lookup
+from aia_core.ops.filters import smoothstep
+from aia_core.ops.raster import grid_sample
 from aia_core.render import uv
-from aia_core.render.context import Stage
+from aia_core.render.context import RenderContext
 from aia_core.types.patch import Patch
 
 
-def pasted(ready: Stage, drawn: Tensor) -> list[Patch]:
-    """The patches, given RGB (B, 3, H, W) over the stage's boxes. The eyes and the mouth are taken from it too."""
+def composite(context: RenderContext, drawn: Tensor) -> list[Patch]:
+    """The patches, given RGB (B, 3, H, W) over the context's boxes. The eyes and the mouth are taken from it too."""
     regions = uv.regions(drawn.device)
-    on_mesh, matte = (ready.where != 0).any(1, keepdim=True), ready.within(ready.matte)
-    openings = lookup((1 - regions.face) * ramp(regions.inset, 0.09, 0.11), ready.where) * on_mesh * matte
-    face = torch.minimum(ready.face + openings, matte)
-    return ready.patches(torch.lerp(ready.within(ready.under), ready.within(drawn), face), face)
+    on_mesh, matte = (context.where != 0).any(1, keepdim=True), context.within(context.matte)
+    openings = grid_sample((1 - regions.face) * smoothstep(regions.inset, 0.09, 0.11), context.where) * on_mesh * matte
+    face = torch.minimum(context.face + openings, matte)
+    return context.patches(torch.lerp(context.within(context.under), context.within(drawn), face), face)

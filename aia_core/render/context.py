@@ -1,4 +1,4 @@
-"""Draw an atlas onto real frames, on a mesh that may differ from the real face's. Both embedded engines use it."""
+"""Draw a UV texture onto real frames, on a mesh that may differ from the real face's. Both embedded engines use it."""
 
 import functools
 from collections.abc import Sequence
@@ -13,15 +13,15 @@ from aia_core.geometry import landmarks
 from aia_core.geometry.box import Box, bounds
 from aia_core.ops.arrays import Floats
 from aia_core.ops.convert import from_bytes, from_floats, to_bytes
-from aia_core.ops.filters import ramp, resize
-from aia_core.ops.raster import lookup
+from aia_core.ops.filters import resize, smoothstep
+from aia_core.ops.raster import grid_sample
 from aia_core.ops.spectrum import masked_mean
 from aia_core.render import light, uv
 from aia_core.render.iris import with_irises
-from aia_core.render.warp_field import displaced, freedom, giving_way, padded, steps
+from aia_core.render.warp_field import displaced, mobility, padded, steps, warp_field
 from aia_core.runtime.spill import Spilled
 from aia_core.types.patch import Patch
-from aia_core.types.track import Sighting, Track
+from aia_core.types.track import Observation, Track
 
 _OPAQUE = 0.999
 _LID_DOWN = (0.14, 0.22)  # An eye's height over its width. An open one has about 0.3.
@@ -29,33 +29,33 @@ _LID_DOWN = (0.14, 0.22)  # An eye's height over its width. An open one has abou
 
 def plates_of(track: Track, frames: Sequence[int]) -> Tensor:
     """(B, 5, H, W) RGB, visibility and skin in 0..1, for one of `track.batches`."""
-    return from_bytes([track.sightings[frame].plate.read() for frame in frames], track.device)
+    return from_bytes([track.observations[frame].plate.read() for frame in frames], track.device)
 
 
-def fringes_of(sightings: Sequence[Sighting], device: str) -> Tensor:
-    return from_bytes([seen.fringe.read() for seen in sightings], device)
+def non_skin_masks(observations: Sequence[Observation], device: str) -> Tensor:
+    return from_bytes([seen.non_skin.read() for seen in observations], device)
 
 
-def local_meshes(faces: Sequence[Sighting | Patch], device: str) -> Tensor:
+def local_meshes(faces: Sequence[Observation | Patch], device: str) -> Tensor:
     """(B, 468, 3), each in its own box's pixels."""
     return from_floats(np.stack([face.box.local(face.mesh) for face in faces]), device)
 
 
 @dataclass(frozen=True)
-class Stage:
+class RenderContext:
     """A batch of frames made ready for a new face. Every tensor is (B, C, H, W).
 
     `under` and `matte` fill the box. The others fill only the `window` in it that holds the meshes, about half.
 
     Attributes:
         under: The plate, moved to the new shape. It supplies the eyes, the inside of the mouth and the outline.
-        where: Each pixel's place in the atlas.
+        where: Each pixel's place in the UV texture.
         light: Skin colour times light, at each pixel.
         lids: Closed eyelids, which stay the plate's.
     """
 
     frames: Sequence[int]
-    sightings: Sequence[Sighting]
+    observations: Sequence[Observation]
     meshes: Sequence[Floats]
     offsets: Floats
     under: Tensor
@@ -77,7 +77,7 @@ class Stage:
         """Something that fills the window, with zeros to fill the box."""
         return padded(mask, self.window, *self.under.shape[2:])
 
-    def painted(self, albedo: Tensor, iris: Tensor) -> list[Patch]:
+    def shade(self, albedo: Tensor, iris: Tensor) -> list[Patch]:
         """The patches, given the new face's colour relative to the light, over the window, and its `iris_colour`."""
         new = (albedo * self.light).sub_(light.BLACK)
         beside = (new[..., :-2] + new[..., 2:]).div_(2)
@@ -94,48 +94,54 @@ class Stage:
         masks = np.zeros_like(pixels)
         masks[:, :1], inner = to_bytes(self.matte), masks[self.window.index]
         pixels[self.window.index], inner[:, 1:2], inner[:, 2:] = map(to_bytes, (rgb, face, self.skin))
-        made = zip(self.frames, self.sightings, self.meshes, self.offsets, pixels, masks, strict=True)
+        made = zip(self.frames, self.observations, self.meshes, self.offsets, pixels, masks, strict=True)
         return [
             Patch(frame, seen.box, mesh, Spilled(picture), Spilled(shares), grainless_below, offsets)
             for frame, seen, mesh, offsets, picture, shares in made
         ]
 
 
-def stage(
-    track: Track, frames: Sequence[int], offsets: Sequence[Floats], *, exact: bool = False, hollow: bool = False
-) -> Stage:
+def render_context(
+    track: Track, frames: Sequence[int], offsets: Sequence[Floats], *, exact: bool = False, skip_hidden: bool = False
+) -> RenderContext:
     """Prepare one of `track.batches`. `offsets`, (468, 3) a frame, change A's shape in head space.
 
     Unless they are `exact`, they fade out near whatever is in front of the face, which must stay where it is.
-    A `hollow` stage is for painting on: it does not move the part of the plate that the new face will hide.
+    A context with `skip_hidden` is for painting on: it does not move the part of the plate that the new face will hide.
     """
-    sightings = [track.sightings[frame] for frame in frames]
-    plates, real = plates_of(track, frames), local_meshes(sightings, track.device)
+    observations = [track.observations[frame] for frame in frames]
+    plates, real = plates_of(track, frames), local_meshes(observations, track.device)
     rgb, visible, _ = plates.split([3, 1, 1], dim=1)
     height, width = rgb.shape[2:]
-    moves = [seen.pose.carry(offset) for seen, offset in zip(sightings, offsets, strict=True)]
+    moves = [seen.pose.carry(offset) for seen, offset in zip(observations, offsets, strict=True)]
     move = from_floats(np.stack(moves), track.device)
     if not exact:
-        move = move * freedom(visible, real)
-    meshes = [seen.mesh + moved_by for seen, moved_by in zip(sightings, move.cpu().numpy(), strict=True)]
-    window = _window(np.vstack([seen.box.local(m) for seen, m in zip(sightings, meshes, strict=True)]), width, height)
+        move = move * mobility(visible, real)
+    meshes = [seen.mesh + moved_by for seen, moved_by in zip(observations, move.cpu().numpy(), strict=True)]
+    window = _window(
+        np.vstack([seen.box.local(m) for seen, m in zip(observations, meshes, strict=True)]), width, height
+    )
     new = real + move - real.new_tensor([window.x, window.y, 0])
-    where, nearest = uv.places(new, window.height, window.width)
+    where, nearest = uv.uv_map(new, window.height, window.width)
     inside = uv.covered(nearest)
 
-    step, moved, depth = giving_way(steps(nearest, new, move, window, height, width), height, width)
+    step, moved, depth = warp_field(steps(nearest, new, move, window, height, width), height, width)
     matte = (moved * visible).mul_(255).round_().div_(255)
 
-    face, skin, eyes = lookup(_masks(rgb.device), where).split(1, dim=1)
-    open_to_paint, fringe = matte[window.index], fringes_of(sightings, track.device)
-    lids = _closed_lids(sightings, where).mul_(open_to_paint)
-    small = light.light_on(plates, real, fringe, track.markings), 1 - resize(fringe, light.SIZE, light.SIZE)
-    lit, on_skin = lookup(torch.cat(small, dim=1), where).split([3, 1], dim=1)
+    face, skin, eyes = grid_sample(_masks(rgb.device), where).split(1, dim=1)
+    open_to_paint, non_skin = matte[window.index], non_skin_masks(observations, track.device)
+    lids = _closed_lids(observations, where).mul_(open_to_paint)
+    small = light.light_on(plates, real, non_skin, track.markings), 1 - resize(non_skin, light.SIZE, light.SIZE)
+    lit, on_skin = grid_sample(torch.cat(small, dim=1), where).split([3, 1], dim=1)
     face = (face * (1 - lids)).mul_(depth[window.index]).mul_(inside).mul_(on_skin).mul_(open_to_paint)
-    under = displaced(rgb, step, matte - padded(face > _OPAQUE, window, height, width) * matte if hollow else matte)
+    under = displaced(
+        rgb, step, matte - padded(face > _OPAQUE, window, height, width) * matte if skip_hidden else matte
+    )
     seams = _seams(where, inside, width)
     masks = face, skin * face * (1 - seams), eyes * open_to_paint, lids, seams
-    return Stage(frames, sightings, meshes, np.array(offsets, np.float32), under, matte, window, where, lit, *masks)
+    return RenderContext(
+        frames, observations, meshes, np.array(offsets, np.float32), under, matte, window, where, lit, *masks
+    )
 
 
 def _window(points: Floats, width: int, height: int) -> Box:
@@ -152,16 +158,16 @@ def _masks(device: torch.device) -> Tensor:
     return torch.cat([regions.face, regions.skin, regions.eyes], dim=1).contiguous(memory_format=torch.channels_last)
 
 
-def _closed_lids(sightings: Sequence[Sighting], where: Tensor) -> Tensor:
+def _closed_lids(observations: Sequence[Observation], where: Tensor) -> Tensor:
     """A photo has no picture of a closed lid, only a crease that would be stretched over it and look open."""
-    shut = np.array([_shut(seen) for seen in sightings])
+    shut = np.array([_shut(seen) for seen in observations])
     if not shut.any():
         return torch.zeros_like(where[:, :1])
     left, right = from_floats(shut, where.device).T[..., None, None, None]
-    return lookup(uv.regions(where.device).lids, where) * torch.lerp(left, right, where[:, :1].ceil().clamp_min(0))
+    return grid_sample(uv.regions(where.device).lids, where) * torch.lerp(left, right, where[:, :1].ceil().clamp_min(0))
 
 
-def _shut(seen: Sighting) -> list[float]:
+def _shut(seen: Observation) -> list[float]:
     """For the left eye and the right: from 0 while it is open, to 1 once the lid is down."""
     head, eyes = seen.pose.to_head(seen.mesh), (landmarks.LEFT_EYE, landmarks.RIGHT_EYE)
     gaps = [(head[low[4], 1] - head[top[4], 1]) / abs(head[top[0], 0] - head[top[-1], 0]) for top, low in eyes]
@@ -171,7 +177,7 @@ def _shut(seen: Sighting) -> list[float]:
 
 
 def _seams(where: Tensor, inside: Tensor, width: int) -> Tensor:
-    """(B, 1, H, W): 1 beside the edges where the nose or a cheek hides other skin, and the atlas position jumps."""
+    """(B, 1, H, W): 1 beside the edges where the nose or a cheek hides other skin, and the UV position jumps."""
     across = where[:, :1]
     jump = (across[..., 2:] - across[..., :-2]).abs_() * inside[..., 2:] * inside[..., :-2]
-    return functional.pad(ramp(jump * width, 25.0, 50.0), (1, 1))
+    return functional.pad(smoothstep(jump * width, 25.0, 50.0), (1, 1))

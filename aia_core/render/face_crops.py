@@ -13,24 +13,24 @@ from aia_core.geometry.box import Box
 from aia_core.ops.convert import from_bytes, from_floats, to_bytes
 from aia_core.runtime.spill import Spilled
 from aia_core.types.patch import Layers, Patch
-from aia_core.types.track import Sighting, Track
+from aia_core.types.track import Observation, Track
 
 _MARGIN = 0.035  # Of the face's height: what a filter smears in from the window's edge stays off the skin.
 _STEP = 32  # Sides of few sizes make batches, and fast Fourier transforms.
 
 
 @dataclass(frozen=True)
-class Closeups:
+class FaceCrops:
     """A batch. `windows` are of one size, each in its patch's box, and `plates` (B, 5, H, W) and `layers` fill them."""
 
     patches: Sequence[Patch]
-    sightings: Sequence[Sighting]
+    observations: Sequence[Observation]
     windows: Sequence[Box]
     plates: Tensor
     layers: Layers
 
-    def meshes(self, faces: Sequence[Patch | Sighting]) -> Tensor:
-        """(B, 468, 3) in the windows' pixels, for `patches` or `sightings`."""
+    def meshes(self, faces: Sequence[Patch | Observation]) -> Tensor:
+        """(B, 468, 3) in the windows' pixels, for `patches` or `observations`."""
         local = [window.local(face.box.local(face.mesh)) for face, window in zip(faces, self.windows, strict=True)]
         return from_floats(np.stack(local), self.plates.device)
 
@@ -43,18 +43,18 @@ class Closeups:
             yield replace(patch, pixels=Spilled(whole))
 
 
-def closeups(track: Track, patches: Sequence[Patch]) -> Iterator[Closeups]:
+def face_crops(track: Track, patches: Sequence[Patch]) -> Iterator[FaceCrops]:
     """One of `track.batches`, in order. A frame's window depends on that frame alone."""
     cuts = []
     for patch in patches:
-        seen = track.sightings[patch.frame]
+        seen = track.observations[patch.frame]
         masks, plate = patch.masks.read(), seen.plate.read()
         window = _window(cv2.boundingRect(masks[1] | plate[4]), _MARGIN * seen.size, patch.box)
         cuts.append((patch, seen, window, plate[window.index], patch.pixels.read()[window.index], masks[window.index]))
     for _, alike in itertools.groupby(cuts, lambda cut: cut[3].shape):
-        batch, sightings, windows, *parts = zip(*alike, strict=True)
+        batch, observations, windows, *parts = zip(*alike, strict=True)
         plates, rgb, shares = (from_bytes(part, track.device) for part in parts)
-        yield Closeups(batch, sightings, windows, plates, Layers(rgb, *shares.split(1, dim=1)))
+        yield FaceCrops(batch, observations, windows, plates, Layers(rgb, *shares.split(1, dim=1)))
 
 
 def _window(tight: Sequence[int], margin: float, box: Box) -> Box:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aia_core.ops.filters import blur, ramp
+from aia_core.ops.filters import blur, smoothstep
 from aia_core.render.light import BLACK
 
 _WHITE = (0.72, 0.66, 0.64)  # The white of an eye in a well-exposed photo.
@@ -39,8 +39,8 @@ def _irises(real: Tensor, eyes: Tensor) -> _Irises:
     rgb, inside = _at(real, pixels), eyes.flatten(2).index_select(2, pixels)
     level = rgb.mean(1, keepdim=True)
     white = (rgb * functional.normalize(level**4 * inside, p=1, dim=2, eps=1e-20)).sum(2, keepdim=True).clamp_min(BLACK)
-    dark = inside * ramp(level / white.mean(1, keepdim=True), 0.9, 0.7)
-    return _Irises(pixels, dark * ramp(_solidity(dark, pixels, *eyes.shape[2:]), 0.35, 0.75), white)
+    dark = inside * smoothstep(level / white.mean(1, keepdim=True), 0.9, 0.7)
+    return _Irises(pixels, dark * smoothstep(_solidity(dark, pixels, *eyes.shape[2:]), 0.35, 0.75), white)
 
 
 def _solidity(dark: Tensor, pixels: Tensor, height: int, width: int) -> Tensor:
@@ -80,6 +80,8 @@ def with_irises(real: Tensor, eyes: Tensor, wanted: Tensor) -> Tensor:
     tinted = rgb * ratio * gain.clamp(0.35, 1.6) / gain
     # A tint leaves the most colourful part of a blue iris blue. Where the hues differ, every pixel takes the new one.
     hue = functional.normalize(wanted * found.white, p=1, dim=1)
-    new = torch.lerp(tinted, tinted.sum(1, keepdim=True) * hue, ramp((ratio / gain).std(1, keepdim=True), 0.02, 0.12))
+    new = torch.lerp(
+        tinted, tinted.sum(1, keepdim=True) * hue, smoothstep((ratio / gain).std(1, keepdim=True), 0.02, 0.12)
+    )
     change = (new - rgb) * found.share * seen / (seen + _FEW)
     return real.flatten(2).index_add(2, found.pixels, change).view(real.shape)

@@ -7,7 +7,7 @@ over time. What is left, symmetric and constant, is the person's own markings, a
 import torch
 from torch import Tensor
 
-from aia_core.ops.filters import ramp, resize, weighted_blur
+from aia_core.ops.filters import resize, smoothstep, weighted_blur
 from aia_core.render import uv
 
 SIZE = 64
@@ -17,15 +17,15 @@ BLACK = 0.03
 """Added to pixels before a ratio is taken, so that noise in the shadows is not amplified."""
 
 
-def shading(plates: Tensor, meshes: Tensor, fringe: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def shading(plates: Tensor, meshes: Tensor, non_skin: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The log of the broad and of the fine shading, (B, 3, 64, 64) each, and the weight of the evidence for them.
 
     `plates` is (B, 4 or more, H, W), first RGB and visibility, and `meshes` (B, 468, 3) is in its pixels.
-    `fringe` (B, 1, S, S) marks texels to leave out.
+    `non_skin` (B, 1, S, S) marks texels to leave out.
     """
-    seen, cosine = uv.overview(plates[:, :4], meshes, SIZE)
+    seen, cosine = uv.unwrap_coarse(plates[:, :4], meshes, SIZE)
     weight = uv.regions(plates.device, SIZE).skin * seen[:, 3:] * (cosine * 2.5).clamp(0, 1)
-    weight = weight * (1 - 0.9 * resize(fringe, SIZE, SIZE)) + 1e-6
+    weight = weight * (1 - 0.9 * resize(non_skin, SIZE, SIZE)) + 1e-6
     level = (seen[:, :3] + BLACK).log()
     broad = weighted_blur(level, weight, _BROAD)
     return broad, weighted_blur(level - broad, weight, _FINE, prior=0.1), weight
@@ -43,16 +43,16 @@ def markings(fine: Tensor, weight: Tensor) -> Tensor:
 
 
 def _lower_face(device: torch.device) -> Tensor:
-    return ramp(torch.linspace(-1, 1, SIZE, device=device), -0.05, 0.15)[:, None]
+    return smoothstep(torch.linspace(-1, 1, SIZE, device=device), -0.05, 0.15)[:, None]
 
 
-def light_on(plates: Tensor, meshes: Tensor, fringe: Tensor, own: Tensor | None = None) -> Tensor:
-    """(B, 3, 64, 64) atlases of skin colour times light. `own` is the person's markings; a photo needs none."""
-    broad, fine, weight = shading(plates, meshes, fringe)
+def light_on(plates: Tensor, meshes: Tensor, non_skin: Tensor, own: Tensor | None = None) -> Tensor:
+    """(B, 3, 64, 64) UV textures of skin colour times light. `own` is the person's markings; a photo needs none."""
+    broad, fine, weight = shading(plates, meshes, non_skin)
     own = markings(fine, weight) if own is None else own
     own = torch.lerp(_DEEPEST * torch.tanh(own / _DEEPEST), own, _lower_face(own.device))
     # Toward the rim even the markings count as light, so that the new face meets the real skin in its own tone.
     # The sides of the cheeks darken as they turn away, which is the light's doing too.
     inset, across = uv.regions(plates.device, SIZE).inset, torch.linspace(-1, 1, SIZE, device=plates.device).abs()
-    own = own * ramp(inset, 0.02, 0.14) * ramp(across, 0.72, 0.48)
+    own = own * smoothstep(inset, 0.02, 0.14) * smoothstep(across, 0.72, 0.48)
     return torch.exp(broad + weighted_blur(fine - own, weight, _FINE / 2, prior=0.1))

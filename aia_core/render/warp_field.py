@@ -8,19 +8,19 @@ from torch.nn import functional
 
 from aia_core.geometry.box import Box
 from aia_core.ops.convert import luma
-from aia_core.ops.filters import blur, ramp, reduced, resize
-from aia_core.ops.raster import interpolate, lookup, picked, pixel_centres
+from aia_core.ops.filters import blur, reduced, resize, smoothstep
+from aia_core.ops.raster import gather_vertices, grid_sample, interpolate, pixel_centres
 from aia_core.render import uv
 
 _COARSE = 80  # The side of the grid on which smooth fields are worked out.
 _RUN = 8  # Pixels in a row.
 
 
-def freedom(visible: Tensor, meshes: Tensor) -> Tensor:
+def mobility(visible: Tensor, meshes: Tensor) -> Tensor:
     """(B, 468, 1): 1 where a vertex may move, falling to 0 near what is not `visible` (B, 1, H, W)."""
-    free = ramp(blur(reduced(visible, _COARSE, _COARSE), _COARSE / 24), 0.5, 1.0)
+    free = smoothstep(blur(reduced(visible, _COARSE, _COARSE), _COARSE / 24), 0.5, 1.0)
     at = meshes[..., :2] / meshes.new_tensor([visible.shape[3], visible.shape[2]]) * 2 - 1
-    return lookup(free, at.mT[..., None])[:, 0]
+    return grid_sample(free, at.mT[..., None])[:, 0]
 
 
 def padded(image: Tensor, window: Box, height: int, width: int) -> Tensor:
@@ -41,16 +41,18 @@ def steps(nearest: Tensor, new: Tensor, move: Tensor, window: Box, height: int, 
     return resize(drawn, _COARSE, _COARSE)
 
 
-def giving_way(coarse: Tensor, height: int, width: int) -> tuple[Tensor, Tensor, Tensor]:
+def warp_field(coarse: Tensor, height: int, width: int) -> tuple[Tensor, Tensor, Tensor]:
     """The face's displacement, from `steps`, carried on smoothly into the scene around it and dying away there.
 
     Also returns where anything moves, and a ramp that rises from the face's outline inward.
     """
     spread, near = blur(coarse, _COARSE / 27).split([2, 1], dim=1)
     own, depth = blur(coarse, _COARSE / 70).split([2, 1], dim=1)
-    within = ramp(depth, 0.55, 0.98)
-    around = spread / near.clamp_min(0.01) * ramp(near, 0.03, 0.45)
-    fields = torch.cat([torch.lerp(around, own / depth.clamp_min(0.5), within), ramp(near, 0.015, 0.03), within], dim=1)
+    within = smoothstep(depth, 0.55, 0.98)
+    around = spread / near.clamp_min(0.01) * smoothstep(near, 0.03, 0.45)
+    fields = torch.cat(
+        [torch.lerp(around, own / depth.clamp_min(0.5), within), smoothstep(near, 0.015, 0.03), within], dim=1
+    )
     step, moved, within = resize(fields, height, width).split([2, 1, 1], dim=1)
     return step, moved, within
 
@@ -62,10 +64,12 @@ def displaced(rgb: Tensor, step: Tensor, weight: Tensor) -> Tensor:
     parts = rgb, step, weight, pixel_centres(height, width, rgb.device)
     runs = [part.view(*part.shape[:2], -1, math.gcd(width, _RUN)) for part in parts]
     wanted = runs[2].sum(0).sum(2)[0].nonzero()[:, 0]
-    still, step, weight, centres = (picked(part.flatten(0, 1), wanted).unflatten(0, part.shape[:2]) for part in runs)
+    still, step, weight, centres = (
+        gather_vertices(part.flatten(0, 1), wanted).unflatten(0, part.shape[:2]) for part in runs
+    )
     where = step.add_(centres).mul_(rgb.new_tensor([2 / width, 2 / height]).view(2, 1, 1)).sub_(1)
     # Bicubic in brightness, where the real detail is, and bilinear in colour, which halves the cost.
-    moved = lookup(rgb, where)
-    moved.add_(lookup(luma(rgb), where, "bicubic").sub_(luma(moved)))
+    moved = grid_sample(rgb, where)
+    moved.add_(grid_sample(luma(rgb), where, "bicubic").sub_(luma(moved)))
     runs[0].index_copy_(2, wanted, still.lerp_(moved, weight))
     return rgb

@@ -61,7 +61,7 @@ def model(asset: Asset) -> Model:
     return getattr(_own, asset.name)
 
 
-def brightened(crop: Bytes) -> Bytes:
+def normalise_exposure(crop: Bytes) -> Bytes:
     """Lift a dark crop, by up to four times: the models were trained on well-lit pictures."""
     brightest = max(float(np.sort(crop[::6, ::6], axis=None, kind="stable")[-(crop.size // 1800)]), 45.0)
     return crop if brightest >= 180 else cv2.convertScaleAbs(crop, alpha=180 / brightest)

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from aia_core.geometry.shape import reshaping
-from aia_core.head.backdrop import headless
-from aia_core.head.crop import Sitter, head_box, sitter_in
+from aia_core.geometry.shape import shape_offsets
+from aia_core.head.backdrop import remove_head
+from aia_core.head.crop import HeadCrop, crop_head, head_box
 from aia_core.head.cutout import Cutout, cut_out
 from aia_core.head.draft import draft
 from aia_core.head.geometry import turn_between
@@ -28,20 +28,22 @@ from aia_core.types.engines import Swapper, Synthesizer
 from aia_core.types.identity import Identity
 from aia_core.types.patch import Layers, Patch, interleaved
 from aia_core.types.portrait import Portrait
-from aia_core.types.track import Sighting, Track
+from aia_core.types.track import Observation, Track
 
 
 def with_whole_heads(track: Track, progress: Progress) -> Track:
     """The track with its plates cut wide enough for any hair, old or new."""
-    count = max(track.sightings) + 1
+    count = max(track.observations) + 1
     frames = counted(itertools.islice(track.clip.frames(), count), "Reading the head", count, progress)
     wide = {
-        frame: _widened(track.sightings[frame], rgb) for frame, rgb in enumerate(frames) if frame in track.sightings
+        frame: _widened(track.observations[frame], rgb)
+        for frame, rgb in enumerate(frames)
+        if frame in track.observations
     }
-    return replace(track, sightings=wide)
+    return replace(track, observations=wide)
 
 
-def _widened(seen: Sighting, rgb: Bytes) -> Sighting:
+def _widened(seen: Observation, rgb: Bytes) -> Observation:
     box = head_box(seen.mesh, rgb.shape[1], rgb.shape[0])
     masks = np.zeros((2, box.height, box.width), np.uint8)
     masks[0] = 255
@@ -58,8 +60,10 @@ class HeadSwapper:
     models: tuple[Asset, ...] = (PERSON,)
 
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
-        portrait = min(identity.portraits, key=lambda one: turn_between(one.mesh, track.sightings[frame].mesh))
-        return _patch(track, frame, reshaping(track.shape, identity.shape), [(_cut_out(portrait, track.device), 1.0)])
+        portrait = min(identity.portraits, key=lambda one: turn_between(one.mesh, track.observations[frame].mesh))
+        return _patch(
+            track, frame, shape_offsets(track.shape, identity.shape), [(_cut_out(portrait, track.device), 1.0)]
+        )
 
 
 @dataclass(frozen=True)
@@ -85,26 +89,26 @@ def carrying(swapper: Swapper, synthesizer: Synthesizer) -> Synthesizer:
 
 @functools.lru_cache(maxsize=4)
 def _cut_out(portrait: Portrait, device: str) -> Cutout:
-    sitter = sitter_in(portrait, device)
-    return cut_out(sitter, parts_of(sitter))
+    head_crop = crop_head(portrait, device)
+    return cut_out(head_crop, parts_of(head_crop))
 
 
-def _sitter(track: Track, frame: int) -> Sitter:
-    seen = track.sightings[frame]
-    return Sitter(interleaved(seen.plate.read()), seen.box.local(seen.mesh), track.device, whole=True)
+def _head_crop(track: Track, frame: int) -> HeadCrop:
+    seen = track.observations[frame]
+    return HeadCrop(interleaved(seen.plate.read()), seen.box.local(seen.mesh), track.device, whole=True)
 
 
 def _head_of(track: Track, anchor: Patch) -> Cutout:
-    real = _sitter(track, anchor.frame)
+    real = _head_crop(track, anchor.frame)
     rgb, head = real.view(np.dstack([anchor.rgb, anchor.face])).split([3, 1], dim=1)
     layers = torch.cat([rgb, head, parts_of(real).neck * (1 - head), real.rgb], dim=1)
     return Cutout(layers, anchor.box.local(anchor.mesh) * real.scale)
 
 
 def _patch(track: Track, frame: int, offsets: Floats, heads: Sequence[tuple[Cutout, float]]) -> Patch:
-    seen, real = track.sightings[frame], _sitter(track, frame)
+    seen, real = track.observations[frame], _head_crop(track, frame)
     mesh = (seen.mesh + seen.pose.carry(offsets)).astype(np.float32)
-    behind = headless(real, parts_of(real), frame)
+    behind = remove_head(real, parts_of(real), frame)
 
     def planes(head: Cutout) -> Tensor:
         made = draft(head, real, behind, seen.box.local(mesh) * real.scale)

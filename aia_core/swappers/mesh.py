@@ -10,21 +10,21 @@ from torch import Tensor
 
 from aia_core.geometry.mesh import face_size
 from aia_core.geometry.pose import pose_of
-from aia_core.geometry.shape import reshaping
+from aia_core.geometry.shape import shape_offsets
 from aia_core.masks import occlusion
 from aia_core.ops.convert import from_bytes, from_floats
-from aia_core.ops.filters import blur, ramp, resize, weighted_blur
-from aia_core.ops.raster import lookup, pixel_centres
+from aia_core.ops.filters import blur, resize, smoothstep, weighted_blur
+from aia_core.ops.raster import grid_sample, pixel_centres
 from aia_core.ops.spectrum import masked_mean
 from aia_core.render import light, uv
-from aia_core.render.context import Stage, stage
+from aia_core.render.context import RenderContext, render_context
 from aia_core.render.iris import iris_in_photo
 from aia_core.runtime.assets import Asset
 from aia_core.runtime.executor import in_parallel
 from aia_core.types.identity import Identity
 from aia_core.types.patch import Patch
 from aia_core.types.portrait import Portrait
-from aia_core.types.track import Sighting, Track
+from aia_core.types.track import Observation, Track
 
 _LIPS = (1.02, 0.86, 0.93)  # The palest that lips are drawn, relative to the skin, in R, G and B.
 _POSE_WIDTH = 0.35  # Radians: how quickly a photo loses weight as its pose departs from the frame's.
@@ -44,14 +44,14 @@ class MeshSwapper:
 
 
 def _swapped(track: Track, identity: Identity, frame: int) -> Patch:
-    ready = stage(track, [frame], [reshaping(track.shape, identity.shape)], hollow=True)
-    face = _combined(identity, track.sightings[frame], track.device)
-    return ready.painted(*_for_skin(face, ready))[0]
+    context = render_context(track, [frame], [shape_offsets(track.shape, identity.shape)], skip_hidden=True)
+    face = _combined(identity, track.observations[frame], track.device)
+    return context.shade(*_for_skin(face, context))[0]
 
 
 @dataclass(frozen=True)
-class _Unlit:
-    """One photo as atlases: its colour with its own light divided out, the trust in each texel, and its skin's tone."""
+class _Albedo:
+    """One photo in UV space: its colour with its own light divided out, the trust in each texel, and its skin's tone."""
 
     albedo: Tensor
     trust: Tensor
@@ -59,9 +59,9 @@ class _Unlit:
     iris: Tensor
 
 
-def _combined(identity: Identity, seen: Sighting, device: str) -> _Unlit:
+def _combined(identity: Identity, seen: Observation, device: str) -> _Albedo:
     """B's face, mostly from the photos whose pose is nearest the frame's."""
-    views = [_unlit(portrait, uv.scale_step(seen.size), device) for portrait in identity.portraits]
+    views = [_albedo(portrait, uv.scale_step(seen.size), device) for portrait in identity.portraits]
     if len(views) == 1:
         return views[0]
     turns = np.array([pose_of(p.mesh).rotation[2] @ seen.pose.rotation[2] for p in identity.portraits])
@@ -72,35 +72,39 @@ def _combined(identity: Identity, seen: Sighting, device: str) -> _Unlit:
         part.sum(0, keepdim=True) for part in (albedos * weights, weights, tones * shares, irises * shares[..., 0])
     )
     albedo, trust, tone, iris = summed
-    return _Unlit(albedo / trust, trust, tone, iris)
+    return _Albedo(albedo / trust, trust, tone, iris)
 
 
 @functools.lru_cache(maxsize=8)
-def _unlit(portrait: Portrait, wanted_size: float, device: str) -> _Unlit:
+def _albedo(portrait: Portrait, wanted_size: float, device: str) -> _Albedo:
     plate = from_bytes([np.dstack([portrait.rgb, portrait.inside]).transpose(2, 0, 1)], device)
     mesh, size = from_floats(portrait.mesh, device)[None], uv.size_for(wanted_size)
-    fringe = torch.maximum(*occlusion.fringe(occlusion.read(occlusion.unwrapped(plate, mesh)), tolerance=0.65))
-    lit, masks = light.light_on(plate, mesh, fringe), uv.regions(plate.device, size)
+    non_skin = torch.maximum(
+        *occlusion.non_skin(occlusion.skin_residual(occlusion.unwrapped(plate, mesh)), tolerance=0.65)
+    )
+    lit, masks = light.light_on(plate, mesh, non_skin), uv.regions(plate.device, size)
     seen, cosine = uv.unwrap(plate, mesh, size, face_size(portrait.mesh) / wanted_size / 1.1, "bicubic")
-    trust = seen[:, 3:].clamp(0, 1) * uv.trust(mesh, cosine, *plate.shape[2:]) * ramp(masks.inset, 0.03, 0.075)
+    trust = (
+        seen[:, 3:].clamp(0, 1) * uv.visibility(mesh, cosine, *plate.shape[2:]) * smoothstep(masks.inset, 0.03, 0.075)
+    )
     # Where a cheek turns away, the mesh lies on the ear or the hair more often than on skin.
-    trust *= torch.maximum(ramp(cosine, 0.45, 0.68), ramp(masks.inset, 0.14, 0.2)) * ramp(
-        resize(fringe, size, size), 0.4, 0.05
+    trust *= torch.maximum(smoothstep(cosine, 0.45, 0.68), smoothstep(masks.inset, 0.14, 0.2)) * smoothstep(
+        resize(non_skin, size, size), 0.4, 0.05
     )
     lit = resize(lit, size, size)
     albedo = (seen[:, :3] + light.BLACK) / lit
     trust *= resize(1 - occlusion.strands(resize(albedo, 2 * occlusion.SIZE, 2 * occlusion.SIZE)), size, size)
-    albedo = _with_lips(_evened(uv.completed(albedo, trust)), masks.lips)
+    albedo = _with_lips(_evened(uv.inpaint_symmetric(albedo, trust)), masks.lips)
     # Far from anything that was seen, plain skin is the best guess.
-    known = resize(ramp(blur(resize(torch.maximum(trust, trust.flip(3)), 48, 48), 2.5), 0.0, 0.6), size, size)
+    known = resize(smoothstep(blur(resize(torch.maximum(trust, trust.flip(3)), 48, 48), 2.5), 0.0, 0.6), size, size)
     iris = iris_in_photo(seen[:, :3], masks.eyes)
-    return _Unlit(1 + (albedo - 1) * known, trust, masked_mean(lit.log(), masks.skin), iris)
+    return _Albedo(1 + (albedo - 1) * known, trust, masked_mean(lit.log(), masks.skin), iris)
 
 
 def _evened(albedo: Tensor) -> Tensor:
     """Without broad shade on the outer cheeks. A photo sees them edge-on; a turned head would show a smudge."""
     x, y = (pixel_centres(48, 48, albedo.device) / 24 - 1).split(1, dim=1)
-    cheeks = ramp(x.abs(), 0.3, 0.55) * ramp(y, -0.25, -0.05) * ramp(y, 0.55, 0.25)
+    cheeks = smoothstep(x.abs(), 0.3, 0.55) * smoothstep(y, -0.25, -0.05) * smoothstep(y, 0.55, 0.25)
     shade = weighted_blur(resize(albedo, 48, 48), uv.regions(albedo.device, 48).skin + 1e-4, 1.3)
     return albedo / resize(1 + (shade - 1) * cheeks, *albedo.shape[2:])
 
@@ -111,15 +115,15 @@ def _with_lips(albedo: Tensor, lips: Tensor) -> Tensor:
     return albedo * torch.lerp(torch.ones_like(mean), (mean.new_tensor(_LIPS).view(3, 1, 1) / mean).clamp(max=1), lips)
 
 
-def _for_skin(face: _Unlit, ready: Stage) -> tuple[Tensor, Tensor]:
+def _for_skin(face: _Albedo, context: RenderContext) -> tuple[Tensor, Tensor]:
     """Fit B's contrasts to A's skin. Shine stands out far more from dark or tanned skin than from pale skin."""
-    level = lookup(face.albedo, ready.where).clamp_min(0.02).log()
+    level = grid_sample(face.albedo, context.where).clamp_min(0.02).log()
     luma = level.mean(1, keepdim=True)
-    own = masked_mean(ready.light.log(), ready.skin + 1e-6).std(1, keepdim=True)
-    in_colour = ramp(own, 0.01, 0.06)  # A black-and-white clip stays so.
+    own = masked_mean(context.light.log(), context.skin + 1e-6).std(1, keepdim=True)
+    in_colour = smoothstep(own, 0.01, 0.06)  # A black-and-white clip stays so.
     saturation = (own / face.tone.std(1, keepdim=True).clamp_min(0.02)).clamp(0.5, 1.0) * in_colour
     iris = face.iris.clone()
     iris[:, :3] = torch.lerp(iris[:, :3].mean(1, keepdim=True), iris[:, :3], in_colour[0])
-    headroom = (-ready.light.amax(1, keepdim=True).log()).clamp_min(0) + 0.18
+    headroom = (-context.light.amax(1, keepdim=True).log()).clamp_min(0) + 0.18
     luma_fitted = torch.where(luma > 0, headroom * torch.tanh(luma / headroom), luma)
     return torch.exp(luma_fitted + (level - luma) * saturation), iris

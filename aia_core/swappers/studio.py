@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from aia_core.geometry.align import SWAPPER_TEMPLATE, five_point_square, uncut
-from aia_core.geometry.shape import reshaping
+from aia_core.geometry.align import SWAPPER_TEMPLATE, five_point_box, paste_back
+from aia_core.geometry.shape import shape_offsets
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.blob import blob
 from aia_core.ops.convert import from_floats, to_bytes
-from aia_core.render.composite import pasted
-from aia_core.render.context import stage
+from aia_core.render.composite import composite
+from aia_core.render.context import render_context
 from aia_core.runtime import assets
 from aia_core.runtime.libraries import require
 from aia_core.runtime.sessions import Net, net
@@ -46,13 +46,16 @@ class StudioSwapper:
 
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
         # These networks keep the outline that they are shown, so they are shown the frame with B's.
-        ready, box = stage(track, [frame], [reshaping(track.shape, identity.shape)]), track.sightings[frame].box
-        square = five_point_square(ready.meshes[0], SWAPPER_TEMPLATE)
+        context, box = (
+            render_context(track, [frame], [shape_offsets(track.shape, identity.shape)]),
+            track.observations[frame].box,
+        )
+        square = five_point_box(context.meshes[0], SWAPPER_TEMPLATE)
         boost = min(math.ceil(square.side / self.size), _LARGEST_CROP // self.size)
         local = replace(square, x=square.x - box.x, y=square.y - box.y)
-        crop = local.cut(interleaved(to_bytes(ready.under[0])), boost * self.size, cv2.BORDER_REPLICATE)
+        crop = local.cut(interleaved(to_bytes(context.under[0])), boost * self.size, cv2.BORDER_REPLICATE)
         drawn = from_floats(self.redraw(crop, identity.embedding(self.arcface)), track.device)
-        return pasted(ready, uncut(drawn[None], square, box))[0]
+        return composite(context, paste_back(drawn[None], square, box))[0]
 
     def redraw(self, crop: Bytes, embedding: Floats) -> Floats:
         """An aligned (S, S, 3) face as (3, S, S) in 0..1, where S is a multiple of `size`.

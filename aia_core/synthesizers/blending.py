@@ -47,5 +47,5 @@ def offsets_of(track: Track, anchor: Patch) -> Floats:
 
 def drawn_offsets(track: Track, anchor: Patch) -> Floats:
     """The same, as far as the anchor shows it."""
-    seen = track.sightings[anchor.frame]
+    seen = track.observations[anchor.frame]
     return seen.pose.to_head(anchor.mesh) - seen.pose.to_head(seen.mesh)

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 
 from aia_core.ops.convert import from_floats
-from aia_core.ops.filters import ramp
-from aia_core.ops.raster import lookup
+from aia_core.ops.filters import smoothstep
+from aia_core.ops.raster import grid_sample
 from aia_core.render import light, uv
-from aia_core.render.context import stage
+from aia_core.render.context import render_context
 from aia_core.render.iris import iris_colour
 from aia_core.runtime.assets import Asset
 from aia_core.runtime.executor import each_of
@@ -41,15 +41,15 @@ class WarpSynthesizer:
         def made(batch: list[int]) -> list[Patch]:
             mixes = [shares[frame] for frame in batch]
             shapes = [np.sum([offsets[a] * w for a, w in mix.items()], 0) for mix in mixes]
-            ready = stage(track, batch, shapes, hollow=True)
+            context = render_context(track, batch, shapes, skip_hidden=True)
             seen, irises = [], []
-            for frame, mix, where in zip(batch, mixes, ready.where.split(1), strict=True):
-                scale = uv.scale_step(track.sightings[frame].size)
-                atlases, eyes = zip(*_appearances_of(track, [anchors[at] for at in mix], scale), strict=True)
-                seen.append(lookup(_in_proportion(atlases, list(mix.values())), where))
+            for frame, mix, where in zip(batch, mixes, context.where.split(1), strict=True):
+                scale = uv.scale_step(track.observations[frame].size)
+                textures, eyes = zip(*_appearances_of(track, [anchors[at] for at in mix], scale), strict=True)
+                seen.append(grid_sample(_in_proportion(textures, list(mix.values())), where))
                 irises.append(_in_proportion(eyes, list(mix.values())) * next(iter(mix.values())))
             albedo, trust = torch.cat(seen).split([3, 1], dim=1)
-            return ready.painted(albedo / trust, torch.cat(irises))
+            return context.shade(albedo / trust, torch.cat(irises))
 
         return each_of(made, track.batches(frames))
 
@@ -61,7 +61,7 @@ class WarpSynthesizer:
 
 
 def _in_proportion(parts: Sequence[Tensor], shares: Sequence[float]) -> Tensor:
-    """The weighted sum, divided by the first share. That saves a pass over an atlas, which has its own weight."""
+    """The weighted sum, divided by the first share. That saves a pass over a UV texture, which has its own weight."""
     total = parts[0]
     for part, share in zip(parts[1:], shares[1:], strict=True):
         total = total.add(part, alpha=share / shares[0])
@@ -71,7 +71,7 @@ def _in_proportion(parts: Sequence[Tensor], shares: Sequence[float]) -> Tensor:
 def _appearances_of(track: Track, anchors: Sequence[Patch], size: float) -> list[tuple[Tensor, Tensor]]:
     wanted = [
         (
-            (anchor.pixels, track.sightings[anchor.frame].plate),
+            (anchor.pixels, track.observations[anchor.frame].plate),
             size,
             functools.partial(_appearance, track, anchor, size),
         )
@@ -81,22 +81,22 @@ def _appearances_of(track: Track, anchors: Sequence[Patch], size: float) -> list
 
 
 def _appearance(track: Track, anchor: Patch, wanted_size: float) -> tuple[Tensor, Tensor]:
-    """An atlas (1, 4, S, S) of the anchor's unlit face times the trust in it, then that trust; and its iris."""
-    there = stage(track, [anchor.frame], [drawn_offsets(track, anchor)], exact=True)
+    """A UV texture (1, 4, S, S) of the anchor's unlit face times the trust in it, then that trust; and its iris."""
+    there = render_context(track, [anchor.frame], [drawn_offsets(track, anchor)], exact=True)
     whole = layers_of([anchor], track.device)
     rgb, face, under = map(there.within, (whole.rgb, whole.face, there.under))
     # Take the real face back out of the feathered rim, or it would be carried along and blended in twice.
     alone = (rgb - under * (1 - face)) / face.clamp_min(0.1)
-    solid = ramp(face, 0.1, 0.3)
+    solid = smoothstep(face, 0.1, 0.3)
     unlit = torch.cat([(alone + light.BLACK) / there.light * solid, solid], dim=1)
     mesh = from_floats(there.window.local(anchor.box.local(anchor.mesh)), track.device)[None]
-    shrink = track.sightings[anchor.frame].size / wanted_size
+    shrink = track.observations[anchor.frame].size / wanted_size
     positions, cosine = uv.texels_on(mesh, uv.size_for(wanted_size))
     seen = uv.read_at(unlit, positions, shrink, "bicubic")
-    weight = ramp(seen[:, 3:], 0.3, 0.9) * uv.trust(mesh, cosine, *unlit.shape[2:])
-    albedo = uv.completed(seen[:, :3] / seen[:, 3:].clamp_min(0.3), weight)
+    weight = smoothstep(seen[:, 3:], 0.3, 0.9) * uv.visibility(mesh, cosine, *unlit.shape[2:])
+    albedo = uv.inpaint_symmetric(seen[:, :3] / seen[:, 3:].clamp_min(0.3), weight)
     # Drawn back onto its own frame it must give the anchor again. Resampling blurs it, and the nose's edge is guessed.
-    error = (unlit[:, :3] - lookup(albedo, there.where) * solid) * ramp(face, 0.5, 0.9) * (1 - there.seams)
-    albedo.addcmul_(uv.read_at(error, positions, shrink), ramp(cosine, -0.1, 0.05))
+    error = (unlit[:, :3] - grid_sample(albedo, there.where) * solid) * smoothstep(face, 0.5, 0.9) * (1 - there.seams)
+    albedo.addcmul_(uv.read_at(error, positions, shrink), smoothstep(cosine, -0.1, 0.05))
     trust = weight + 0.3 * weight.flip(3) + 0.03
     return torch.cat([albedo.mul_(trust), trust], dim=1), iris_colour(rgb, under, there.eyes)

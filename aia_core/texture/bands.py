@@ -8,11 +8,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from aia_core.ops.convert import luma
-from aia_core.ops.filters import blur, pooled, ramp, resize
+from aia_core.ops.filters import blur, pooled, resize, smoothstep
 from aia_core.ops.raster import pixel_centres, sample
 from aia_core.ops.spectrum import cutoff_for, masked_mean, top_band
 from aia_core.render import uv
-from aia_core.render.face_crops import Closeups, closeups
+from aia_core.render.face_crops import FaceCrops, face_crops
 from aia_core.texture.softness import softened
 from aia_core.types.patch import Patch
 from aia_core.types.track import Track
@@ -29,18 +29,18 @@ class BandSplit:
     cutoff: float
     name: str = "band_split"
 
-    def finish(self, track: Track, patches: Sequence[Patch], seed: int) -> list[Patch]:
-        return [patch for near in closeups(track, patches) for patch in self._transferred(near)]
+    def restore(self, track: Track, patches: Sequence[Patch], seed: int) -> list[Patch]:
+        return [patch for near in face_crops(track, patches) for patch in self._transferred(near)]
 
-    def _transferred(self, near: Closeups) -> list[Patch]:
+    def _transferred(self, near: FaceCrops) -> list[Patch]:
         plates, layers = near.plates, near.layers
-        cutoffs = [cutoff_for(self.cutoff, seen.size) for seen in near.sightings]
-        soft = softened(layers.rgb, plates[:, :3], layers.face, near.sightings[0].size)
+        cutoffs = [cutoff_for(self.cutoff, seen.size) for seen in near.observations]
+        soft = softened(layers.rgb, plates[:, :3], layers.face, near.observations[0].size)
         edges, grey = [_SKIRT * cutoff for cutoff in cutoffs], luma(soft)
         own, real = top_band(torch.cat([grey, plates[:, :3]], dim=1), edges).split([1, 3], dim=1)
         real_skin, real_grey = plates[:, 4:], luma(real)
 
-        positions = _on_the_real_face(near.meshes(near.patches), near.meshes(near.sightings), *plates.shape[2:])
+        positions = _on_the_real_face(near.meshes(near.patches), near.meshes(near.observations), *plates.shape[2:])
         # Whole pixels: interpolating would soften the very band that is being moved.
         carried = sample(_plain(real, _anonymous(real_grey, real_skin)), positions, "nearest") * layers.skin
 
@@ -60,7 +60,7 @@ def _on_the_real_face(new: Tensor, real: Tensor, height: int, width: int) -> Ten
     cells = (torch.arange(_GRID, device=new.device) + 0.5)[:, None]
     places = new[:, None, :, :2] / new.new_tensor([width, height]) * _GRID
     across, down = (1 / (1 + (cells - axis).square()).square() for axis in places.unbind(3))
-    steps = functional.pad((real - new)[..., :2], (0, 1), value=1) * uv.facing(new).clamp_min(0.01)
+    steps = functional.pad((real - new)[..., :2], (0, 1), value=1) * uv.view_cosine(new).clamp_min(0.01)
     summed, weight = (down[:, None] * steps.mT[:, :, None] @ across.mT[:, None]).split([2, 1], dim=1)
     return pixel_centres(height, width, new.device) + resize(summed / weight, height, width)
 
@@ -87,4 +87,4 @@ def _anonymous(band: Tensor, skin: Tensor) -> Tensor:
     energy, cover = blur(pooled(band.square(), 2), 1.2), pooled(skin, 2)
     on_skin = energy.where(cover > 0.5, torch.nan)[..., ::2, ::2].flatten(1)
     plain = on_skin.nanquantile(0.4, dim=1).nan_to_num().view(-1, 1, 1, 1)
-    return resize(ramp(energy / (plain + 1e-8), 5.0, 2.0) * ramp(cover, 0.0, 0.3), *band.shape[2:])
+    return resize(smoothstep(energy / (plain + 1e-8), 5.0, 2.0) * smoothstep(cover, 0.0, 0.3), *band.shape[2:])

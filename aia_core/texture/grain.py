@@ -12,7 +12,7 @@ from torch.nn import functional
 from aia_core.ops.convert import from_bytes
 from aia_core.ops.spectrum import frequencies, passed
 from aia_core.ops.tiles import TILE
-from aia_core.render.face_crops import Closeups, closeups
+from aia_core.render.face_crops import FaceCrops, face_crops
 from aia_core.texture.grain_model import KNOTS, Grain, at_most, between, live, measure, root, spectrum_of, variances
 from aia_core.types.patch import Patch
 from aia_core.types.track import Track
@@ -24,16 +24,20 @@ _FEWEST_TILES = 4
 class ReGrain:
     name: str = "regrain"
 
-    def finish(self, track: Track, patches: Sequence[Patch], seed: int) -> list[Patch]:
-        return [patch for near in closeups(track, patches) for patch in self._grained(near, track, seed)]
+    def restore(self, track: Track, patches: Sequence[Patch], seed: int) -> list[Patch]:
+        return [patch for near in face_crops(track, patches) for patch in self._grained(near, track, seed)]
 
-    def _grained(self, near: Closeups, track: Track, seed: int) -> list[Patch]:
+    def _grained(self, near: FaceCrops, track: Track, seed: int) -> list[Patch]:
         layers, fields = near.layers, []
         for patch, plate, rgb, skin in zip(near.patches, near.plates, layers.rgb, layers.skin, strict=True):
-            swatches = track.sightings[patch.frame].swatches.read().transpose(0, 1, 4, 2, 3)
+            noise_patches = track.observations[patch.frame].noise_patches.read().transpose(0, 1, 4, 2, 3)
             pair = _skin_tiles(torch.stack([plate[:3], rgb]), plate[4:] * skin)
             # A frame with no flat region still shows its grain on the smoothest parts of the real skin.
-            flat = live(*from_bytes(list(swatches), track.device)) if swatches.shape[1] >= _FEWEST_TILES else pair[0]
+            flat = (
+                live(*from_bytes(list(noise_patches), track.device))
+                if noise_patches.shape[1] >= _FEWEST_TILES
+                else pair[0]
+            )
             if len(flat):
                 lacking = _lacking(measure(flat), pair, patch.grainless_below)
                 fields.append(_field(lacking, rgb, np.random.default_rng([seed, patch.frame])))

@@ -9,10 +9,10 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.runtime import assets
-from aia_core.runtime.litert import brightened, model, sigmoid
+from aia_core.runtime.litert import model, normalise_exposure, sigmoid
 
 _SMALLEST_TILE = 256
 _TILE_LEVELS = 3
@@ -33,7 +33,7 @@ class Detection:
 
 
 @dataclass(frozen=True)
-class Detector:
+class SingleShotDetector:
     """`grids` gives, for each output layer, its cells per side and its boxes per cell."""
 
     asset: assets.Asset
@@ -48,10 +48,10 @@ class Detector:
             layers.append(np.stack(np.meshgrid(steps, steps), axis=2).reshape(-1, 2).repeat(boxes, axis=0))
         return np.concatenate(layers)
 
-    def __call__(self, rgb: Bytes, square: Square, threshold: float) -> list[Detection]:
+    def __call__(self, rgb: Bytes, square: RotatedBox, threshold: float) -> list[Detection]:
         """What the detector sees in one square of the picture, best first."""
         net = model(self.asset)
-        boxes, logits = net(brightened(square.cut(rgb, net.size)), self.black)
+        boxes, logits = net(normalise_exposure(square.cut(rgb, net.size)), self.black)
         scores = sigmoid(logits.ravel())
         found = []
         for index in np.flatnonzero(scores >= threshold):
@@ -61,9 +61,9 @@ class Detector:
         return strongest(found)
 
 
-FAR = Detector(assets.FAR_DETECTOR, ((48, 1),), black=-1.0)
-NEAR = Detector(assets.NEAR_DETECTOR, ((16, 2), (8, 6)), black=-1.0)
-PALMS = Detector(assets.PALM_DETECTOR, ((24, 2), (12, 6)), black=0.0)
+FAR = SingleShotDetector(assets.FAR_DETECTOR, ((48, 1),), black=-1.0)
+NEAR = SingleShotDetector(assets.NEAR_DETECTOR, ((16, 2), (8, 6)), black=-1.0)
+PALMS = SingleShotDetector(assets.PALM_DETECTOR, ((24, 2), (12, 6)), black=0.0)
 
 
 def strongest(detections: list[Detection]) -> list[Detection]:
@@ -75,7 +75,7 @@ def strongest(detections: list[Detection]) -> list[Detection]:
     return kept
 
 
-class Finder(Protocol):
+class Detector(Protocol):
     @property
     def models(self) -> tuple[assets.Asset, ...]: ...
 
@@ -84,7 +84,7 @@ class Finder(Protocol):
 
 
 @dataclass(frozen=True)
-class TiledFinder:
+class TiledDetector:
     """Finds faces from about 1/50 of a large picture's long side, or 1/30 of a small one's, up to all of it."""
 
     threshold: float = 0.4
@@ -100,20 +100,20 @@ class TiledFinder:
 
     def _find(self, rgb: Bytes, shrunk: int) -> list[Detection]:
         height, width = rgb.shape[:2]
-        found = NEAR(rgb, Square(width / 2, height / 2, 1.3 * max(width, height)), self.threshold)
+        found = NEAR(rgb, RotatedBox(width / 2, height / 2, 1.3 * max(width, height)), self.threshold)
         for tile in _tiles(width, height, _SMALLEST_TILE / shrunk):
             found += FAR(rgb, tile, self.threshold)
         return strongest(found)
 
 
-def _tiles(width: int, height: int, smallest: float) -> Iterator[Square]:
+def _tiles(width: int, height: int, smallest: float) -> Iterator[RotatedBox]:
     side = float(max(width, height))
     for level in range(_TILE_LEVELS):
         if level > 1 and side < smallest:
             return
         for y in _tile_centres(height, side):
             for x in _tile_centres(width, side):
-                yield Square(x, y, side)
+                yield RotatedBox(x, y, side)
         side *= 0.55
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aia_core.geometry.mesh import face_centre, face_size
-from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.blob import IMAGENET, blob
 from aia_core.runtime.sessions import Net, Studio
@@ -26,7 +26,7 @@ class DWPose(Studio):
 
     def joints(self, rgb: Bytes, mesh: Floats) -> Floats:
         (x, y), size, inset = face_centre(mesh), face_size(mesh), (_HEIGHT - _WIDTH) // 2
-        square = Square(float(x), float(y) + _FACES_DOWN * size, _FACES_TALL * size)
+        square = RotatedBox(float(x), float(y) + _FACES_DOWN * size, _FACES_TALL * size)
         across, down = self.net(blob([square.cut(rgb, _HEIGHT)[:, inset:-inset]], *IMAGENET))
         across, down = across[0, _FROM_COCO], down[0, _FROM_COCO]
         found = np.column_stack([across.argmax(1), down.argmax(1)]) / _BINS_PER_PIXEL + np.array([inset + 0.5, 0.5])

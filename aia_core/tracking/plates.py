@@ -14,22 +14,22 @@ from aia_core.geometry.box import Box
 from aia_core.masks import glasses, hands, occlusion
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.convert import from_bytes, from_floats, to_bytes
-from aia_core.ops.filters import blur, ramp, resize
-from aia_core.ops.raster import lookup
+from aia_core.ops.filters import blur, resize, smoothstep
+from aia_core.ops.raster import grid_sample
 from aia_core.ops.tiles import flat_tiles
 from aia_core.render import light, uv
-from aia_core.render.context import fringes_of, local_meshes
+from aia_core.render.context import local_meshes, non_skin_masks
 from aia_core.runtime.executor import each_of, in_parallel
 from aia_core.runtime.progress import Progress, counted
 from aia_core.runtime.spill import Spilled
-from aia_core.tracking.mesh import Fit
+from aia_core.tracking.mesh import MeshFit
 from aia_core.types.mask import Mask
 from aia_core.types.patch import interleaved
-from aia_core.types.track import Sighting
+from aia_core.types.track import Observation
 
 _SAMPLES = 24  # Frames that stand for the whole clip.
 _BATCH, _BATCH_PIXELS = 8, 2**20
-_DRAWN = 144  # A box's side at which its face is about as fine as the atlases of `clutter`.
+_DRAWN = 144  # A box's side at which its face is about as fine as the UV textures of `occlusion`.
 
 _Seen = tuple[int, Bytes, list[Floats]]
 
@@ -38,10 +38,10 @@ _Seen = tuple[int, Bytes, list[Floats]]
 class _Cut:
     """A plate as (4, H, W), with the visibility that needs the whole frame: its edge, hands, and the masks."""
 
-    fit: Fit
+    fit: MeshFit
     box: Box
     planes: Spilled
-    swatches: Spilled
+    noise_patches: Spilled
 
     @property
     def mesh(self) -> Floats:
@@ -56,14 +56,14 @@ def _unwrapped(cuts: Iterable[_Cut], device: str) -> Tensor:
     return torch.cat(parts)
 
 
-def sightings_of(
+def observations_of(
     frames: Iterable[Bytes],
-    fits: Mapping[int, Fit],
+    fits: Mapping[int, MeshFit],
     boxes: Mapping[int, Box],
     masks: Sequence[Mask],
     device: str,
     progress: Progress,
-) -> dict[int, Sighting]:
+) -> dict[int, Observation]:
     seen = hands.with_hands(itertools.islice(frames, max(fits) + 1), {frame: fit.mesh for frame, fit in fits.items()})
 
     def cut(pair: tuple[_Seen, Bytes]) -> _Cut:
@@ -71,7 +71,7 @@ def sightings_of(
         return _cut(rgb, neighbour, fits[frame], boxes[frame], near, masks)
 
     cuts = deque(counted(in_parallel(cut, _with_neighbours(seen)), "Reading the face", len(fits), progress))
-    made = counted(_sightings(cuts, device), "Finding what covers it", len(cuts), progress)
+    made = counted(_observations(cuts, device), "Finding what covers it", len(cuts), progress)
     return dict(zip(sorted(fits), made, strict=True))
 
 
@@ -84,7 +84,7 @@ def _with_neighbours(seen: Iterable[_Seen]) -> Iterator[tuple[_Seen, Bytes]]:
         earlier = now
 
 
-def _cut(rgb: Bytes, neighbour: Bytes, fit: Fit, box: Box, near: list[Floats], masks: Sequence[Mask]) -> _Cut:
+def _cut(rgb: Bytes, neighbour: Bytes, fit: MeshFit, box: Box, near: list[Floats], masks: Sequence[Mask]) -> _Cut:
     in_frame, in_box = box.shared(rgb.shape[1], rgb.shape[0])
     visible = np.zeros((box.height, box.width), np.uint8)
     visible[in_box] = hands.uncovered(near, box)[in_box]
@@ -94,25 +94,27 @@ def _cut(rgb: Bytes, neighbour: Bytes, fit: Fit, box: Box, near: list[Floats], m
     return _Cut(fit, box, Spilled(planes), Spilled(flat_tiles(rgb, neighbour, in_frame)))
 
 
-def _sightings(cuts: deque[_Cut], device: str) -> Iterator[Sighting]:
+def _observations(cuts: deque[_Cut], device: str) -> Iterator[Observation]:
     """Add the visibility that needs the whole clip: what differs from the face's usual look, and glasses.
 
     `cuts` is emptied on the way, so that each plate can take the memory of one.
     """
     samples = list(cuts)[:: 1 + len(cuts) // _SAMPLES]
-    usual = occlusion.usual(
-        occlusion.read(torch.cat(list(in_parallel(lambda cut: _unwrapped([cut], device), samples))))
+    usual = occlusion.median_residual(
+        occlusion.skin_residual(torch.cat(list(in_parallel(lambda cut: _unwrapped([cut], device), samples))))
     )
     spectacled = glasses.worn([glasses.evidence(interleaved(cut.planes.read()), cut.mesh) for cut in samples])
 
-    def made(batch: list[_Cut]) -> Iterator[Sighting]:
-        reading = occlusion.read(_unwrapped(batch, device))
-        sides, hair = occlusion.fringe(reading)
-        clear = 1 - torch.maximum(hair, occlusion.objects(reading, usual))
+    def made(batch: list[_Cut]) -> Iterator[Observation]:
+        residual = occlusion.skin_residual(_unwrapped(batch, device))
+        sides, hair = occlusion.non_skin(residual)
+        clear = 1 - torch.maximum(hair, occlusion.objects(residual, usual))
         maps = torch.cat([clear, uv.regions(clear.device, occlusion.SIZE).skin * (1 - sides)], dim=1)
-        for cut, masks, fringe in zip(batch, _in_boxes(batch, maps).split(1), to_bytes(sides), strict=True):
+        for cut, masks, non_skin in zip(batch, _in_boxes(batch, maps).split(1), to_bytes(sides), strict=True):
             plate = _plate(cut, masks, spectacled)
-            yield Sighting(cut.fit.mesh, cut.fit.confidence, cut.box, Spilled(plate), Spilled(fringe), cut.swatches)
+            yield Observation(
+                cut.fit.mesh, cut.fit.confidence, cut.box, Spilled(plate), Spilled(non_skin), cut.noise_patches
+            )
 
     def batches() -> Iterator[list[_Cut]]:
         while cuts:
@@ -123,15 +125,15 @@ def _sightings(cuts: deque[_Cut], device: str) -> Iterator[Sighting]:
 
 
 def _in_boxes(cuts: list[_Cut], maps: Tensor) -> Tensor:
-    """Atlases (B, 2, S, S) of what is uncovered and what is skin, as masks over each box, drawn small."""
+    """UV textures (B, 2, S, S) of what is uncovered and what is skin, as masks over each box, drawn small."""
     shrunk = [cut.mesh * _DRAWN / (cut.box.width, cut.box.height, cut.box.height) for cut in cuts]
     meshes = from_floats(np.stack(shrunk), maps.device)
-    where, nearest = uv.places(meshes, _DRAWN, _DRAWN)
+    where, nearest = uv.uv_map(meshes, _DRAWN, _DRAWN)
     inside = uv.covered(nearest)
-    clear, skin = lookup(maps, where).split(1, dim=1)
+    clear, skin = grid_sample(maps, where).split(1, dim=1)
     covered = inside * (1 - clear)
     # What covers the face's edge goes on beyond it, and must not be bent with the outline.
-    beyond = resize(ramp(blur(resize(covered, 48, 48), 2.5), 0.02, 0.06), _DRAWN, _DRAWN) * (1 - inside)
+    beyond = resize(smoothstep(blur(resize(covered, 48, 48), 2.5), 0.02, 0.06), _DRAWN, _DRAWN) * (1 - inside)
     return torch.cat([1 - covered - beyond, skin * inside], dim=1)
 
 
@@ -144,11 +146,11 @@ def _plate(cut: _Cut, masks: Tensor, spectacled: bool) -> Bytes:
     return np.concatenate([planes[:3], to_bytes(torch.cat([seen, seen * skin], dim=1)[0])])
 
 
-def markings_of(sightings: Sequence[Sighting], device: str) -> Tensor:
-    def shading(seen: Sighting) -> tuple[Tensor, Tensor, Tensor]:
+def markings_of(observations: Sequence[Observation], device: str) -> Tensor:
+    def shading(seen: Observation) -> tuple[Tensor, Tensor, Tensor]:
         plate = from_bytes([seen.plate.read()], device)
-        return light.shading(plate, local_meshes([seen], device), fringes_of([seen], device))
+        return light.shading(plate, local_meshes([seen], device), non_skin_masks([seen], device))
 
-    shadings = in_parallel(shading, sightings[:: 1 + len(sightings) // _SAMPLES])
+    shadings = in_parallel(shading, observations[:: 1 + len(observations) // _SAMPLES])
     _, fine, weight = (torch.cat(parts) for parts in zip(*shadings, strict=True))
     return light.markings(fine, weight)

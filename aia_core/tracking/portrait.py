@@ -14,7 +14,7 @@ from aia_core.runtime.fetch import sha256_of
 from aia_core.runtime.spill import Spilled
 from aia_core.tracking import detect
 from aia_core.tracking.eyes import with_eyelids
-from aia_core.tracking.mesh import Fit, confirmed, first_fit
+from aia_core.tracking.mesh import MeshFit, confirmed, first_fit
 from aia_core.types.portrait import Portrait
 
 _CLEARLY_LARGER = 1.4
@@ -22,10 +22,10 @@ _REACH = 0.8  # From a face's centre to the edge of its portrait, in face sizes.
 _LARGEST_FACE = 1200  # Pixels. More detail than this is of no use in any frame within the limits.
 
 
-def faces_in(rgb: Bytes) -> list[Fit]:
+def faces_in(rgb: Bytes) -> list[MeshFit]:
     """Every confirmed face in a picture, largest first."""
-    fits = (first_fit(rgb, detection) for detection in detect.TiledFinder().find(rgb))
-    kept: list[Fit] = []
+    fits = (first_fit(rgb, detection) for detection in detect.TiledDetector().find(rgb))
+    kept: list[MeshFit] = []
     for found in sorted((f for f in fits if confirmed(rgb, f, new=True)), key=lambda f: -face_size(f.mesh)):
         gaps = (np.linalg.norm(face_centre(found.mesh) - face_centre(k.mesh)) / face_size(k.mesh) for k in kept)
         if all(gap > 0.3 for gap in gaps):

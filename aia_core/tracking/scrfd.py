@@ -16,7 +16,7 @@ _PER_CELL = 2
 
 
 @dataclass(frozen=True)
-class ScrfdFinder(Studio):
+class ScrfdDetector(Studio):
     """The graph gives scores, then boxes, then five points, each for the three strides and in units of its stride."""
 
     net: Net

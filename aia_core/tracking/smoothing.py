@@ -8,7 +8,7 @@ from aia_core.ops.arrays import Floats
 _JITTER = 0.006  # Of the face's height. A larger departure from the neighbouring frames is real motion.
 
 
-def steadied(meshes: Floats) -> Floats:
+def smooth_meshes(meshes: Floats) -> Floats:
     """(N, 468, 3) consecutive meshes, each drawn toward the midpoint of its neighbours.
 
     The filter is symmetric, so it has no lag, and it leaves steady motion, blinks and sudden moves as they are.

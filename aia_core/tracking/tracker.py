@@ -19,16 +19,16 @@ from aia_core.runtime import assets
 from aia_core.runtime.executor import read_ahead
 from aia_core.runtime.fetch import fetch, sha256_of
 from aia_core.runtime.progress import Progress, counted
-from aia_core.tracking.detect import Finder, TiledFinder
-from aia_core.tracking.mesh import Fit
-from aia_core.tracking.multi_face import survey
-from aia_core.tracking.plates import markings_of, sightings_of
+from aia_core.tracking.detect import Detector, TiledDetector
+from aia_core.tracking.mesh import MeshFit
+from aia_core.tracking.multi_face import track_faces
+from aia_core.tracking.plates import markings_of, observations_of
 from aia_core.tracking.portrait import read_portrait
-from aia_core.tracking.smoothing import steadied
+from aia_core.tracking.smoothing import smooth_meshes
 from aia_core.tracking.subject import choose, missed_frames, people_in
 from aia_core.types.encoder import Encoder, chip
 from aia_core.types.mask import Mask
-from aia_core.types.track import Sighting, Track, runs
+from aia_core.types.track import Observation, Track, runs
 
 MODELS = (
     assets.FAR_DETECTOR,
@@ -44,14 +44,14 @@ _SAME_SIZE = 8  # Frames in a row whose boxes are one size, so that they can be 
 _FOR_THE_SHAPE, _COVERED = 300, 0.25  # Frames at most, and the share of the mesh that may be hidden in one.
 
 
-def _in_plain_view(sightings: list[Sighting]) -> list[Floats]:
+def _in_plain_view(observations: list[Observation]) -> list[Floats]:
     """The meshes that a face's shape can be taken from. Under a hand, the model only guesses."""
 
-    def uncovered(seen: Sighting) -> float:
+    def uncovered(seen: Observation) -> float:
         x, y, _ = seen.box.local(seen.mesh).astype(int).T
         return float(seen.plate.read()[3, y, x].mean() / 255)
 
-    sampled = sightings[:: 1 + len(sightings) // _FOR_THE_SHAPE]
+    sampled = observations[:: 1 + len(observations) // _FOR_THE_SHAPE]
     shares = np.array([uncovered(seen) for seen in sampled])
     return [seen.mesh for seen, share in zip(sampled, shares, strict=True) if share >= shares.max() - _COVERED]
 
@@ -60,7 +60,7 @@ def _in_plain_view(sightings: list[Sighting]) -> list[Floats]:
 class MeshTracker:
     encoder: Encoder
     device: str = "cpu"
-    finder: Finder = field(default_factory=TiledFinder)
+    detector: Detector = field(default_factory=TiledDetector)
     masks: tuple[Mask, ...] = ()
 
     def track(self, clip: Clip, subject: str | Path, progress: Progress) -> Track:
@@ -70,8 +70,10 @@ class MeshTracker:
             return self._track(clip, subject, progress)
 
     def _track(self, clip: Clip, subject: str | Path, progress: Progress) -> Track:
-        wanted = self._look_of(subject) if isinstance(subject, Path) else subject
-        found = survey(clip.frames(), self.encoder, self.finder, lambda n: progress("Finding faces", n, clip.length))
+        wanted = self._embedding_of(subject) if isinstance(subject, Path) else subject
+        found = track_faces(
+            clip.frames(), self.encoder, self.detector, lambda n: progress("Finding faces", n, clip.length)
+        )
         people = people_in(found, self.encoder)
         if not people:
             raise InputError(f"no face was found in any frame of {clip.path}")
@@ -82,28 +84,28 @@ class MeshTracker:
         meshes: dict[int, Floats] = {}
         boxes: dict[int, Box] = {}
         for run in runs(person.fits, found.shots):
-            meshes.update(zip(run, steadied(np.stack([person.fits[frame].mesh for frame in run])), strict=True))
+            meshes.update(zip(run, smooth_meshes(np.stack([person.fits[frame].mesh for frame in run])), strict=True))
             boxes.update(counted(self._boxes({frame: meshes[frame] for frame in run}), "Framing", len(run), progress))
-        fits = {frame: Fit(mesh, person.fits[frame].confidence) for frame, mesh in meshes.items()}
+        fits = {frame: MeshFit(mesh, person.fits[frame].confidence) for frame, mesh in meshes.items()}
         frames = read_ahead(clip.frames(), hands.BLOCK)
-        sightings = sightings_of(frames, fits, boxes, self.masks, self.device, progress)
+        observations = observations_of(frames, fits, boxes, self.masks, self.device, progress)
         return Track(
             clip=clip,
             subject=sha256_of(subject) if isinstance(subject, Path) else subject,
             length=found.length,
             size=found.size,
             shots=tuple(found.shots),
-            sightings=sightings,
+            observations=observations,
             missed=missed_frames(found, people, person, self.encoder),
             encoder=self.encoder,
-            look=person.look,
-            shape=shape_of(_in_plain_view(list(sightings.values()))),
-            markings=markings_of(list(sightings.values()), self.device),
-            models=(*MODELS, *self.finder.models, *(asset for mask in self.masks for asset in mask.models)),
+            embedding=person.embedding,
+            shape=shape_of(_in_plain_view(list(observations.values()))),
+            markings=markings_of(list(observations.values()), self.device),
+            models=(*MODELS, *self.detector.models, *(asset for mask in self.masks for asset in mask.models)),
             device=self.device,
         )
 
-    def _look_of(self, photo: Path) -> Floats:
+    def _embedding_of(self, photo: Path) -> Floats:
         portrait = read_portrait(photo)
         return np.asarray(self.encoder.embed([chip(self.encoder, portrait.rgb, portrait.mesh)])[0])
 
@@ -112,7 +114,7 @@ class MeshTracker:
         corners = np.array([[-0.04, -0.04], [1.04, -0.04], [-0.04, 1.04], [1.04, 1.04]])
 
         def extent(mesh: Floats) -> Floats:
-            margin, square = _MARGIN * face_size(mesh), self.encoder.square(mesh).to_picture(corners)
+            margin, square = _MARGIN * face_size(mesh), self.encoder.crop_box(mesh).to_picture(corners)
             least, greatest = bounds(mesh)
             return np.vstack([least - margin, greatest + margin, square])
 

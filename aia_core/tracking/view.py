@@ -5,13 +5,13 @@ import numpy as np
 
 from aia_core.ops.arrays import Bytes
 from aia_core.types.patch import interleaved
-from aia_core.types.track import Sighting, Track
+from aia_core.types.track import Observation, Track
 
 POSES = {"frontal": 20.0, "three-quarter": 45.0, "profile": 180.0}
 """Each stratum's largest yaw, in degrees."""
 
 
-def turn(seen: Sighting) -> float:
+def turn(seen: Observation) -> float:
     """Degrees of yaw, to either side."""
     return abs(float(seen.pose.angles[0]))
 
@@ -20,7 +20,7 @@ def stratum(yaw: float) -> str:
     return next(name for name, limit in POSES.items() if yaw <= limit)
 
 
-def covered(seen: Sighting) -> float:
+def covered(seen: Observation) -> float:
     """The share of the face that is behind something, or outside the frame."""
     visible = seen.plate.read()[3]
     outline = cv2.convexHull(seen.box.local(seen.mesh)[:, :2].round().astype(np.int32))
@@ -28,7 +28,7 @@ def covered(seen: Sighting) -> float:
     return 1 - float(visible[inside].mean()) / 255
 
 
-def plainest(track: Track) -> Bytes:
+def most_frontal(track: Track) -> Bytes:
     """The real face, (H, W, 3), where it looks most nearly at the camera with the least in front of it."""
-    seen = max(track.sightings.values(), key=lambda seen: seen.pose.rotation[2, 2] - covered(seen))
+    seen = max(track.observations.values(), key=lambda seen: seen.pose.rotation[2, 2] - covered(seen))
     return interleaved(seen.plate.read())

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.synthesizers.ivs.codec import in_fours
 from aia_core.synthesizers.ivs.student import WIDER
 from aia_core.types.encoder import Encoder, chip_at
@@ -15,7 +15,7 @@ _LEAST = 0.05  # A cosine can reach 0, and one such frame must not take the whol
 def similarities(video: Tensor, embedding: Tensor, encoder: Encoder) -> Tensor:
     """(T,) cosines, for a student's crops (T, 3, S, S)."""
     side = video.shape[-1]
-    middle, pictures = Square(side / 2, side / 2, side / WIDER), video.permute(0, 2, 3, 1).cpu().numpy()
+    middle, pictures = RotatedBox(side / 2, side / 2, side / WIDER), video.permute(0, 2, 3, 1).cpu().numpy()
     chips = [chip_at(encoder, np.ascontiguousarray(picture), middle) for picture in pictures]
     return torch.tensor(encoder.embed(chips)).to(embedding) @ embedding
 

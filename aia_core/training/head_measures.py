@@ -14,7 +14,7 @@ from aia_core.geometry.mesh import face_size
 from aia_core.geometry.pose import pose_of
 from aia_core.head.ahs import sources
 from aia_core.head.canvas import references
-from aia_core.head.crop import Sitter, sitter_in
+from aia_core.head.crop import HeadCrop, crop_head
 from aia_core.head.cutout import cut_out
 from aia_core.head.parts import parts_of
 from aia_core.ops.arrays import Floats
@@ -30,7 +30,7 @@ from aia_core.types.encoder import Encoder, chip
 INCEPTION = "inception-2015-12-05.pt"
 _ROLES = ("head", "body", "result")
 
-Embed = Callable[[Sitter], Floats]
+Embed = Callable[[HeadCrop], Floats]
 
 
 def orientation_error(first: Floats, second: Floats) -> float:
@@ -50,7 +50,7 @@ def _expression(mesh: Floats) -> Floats:
     )
 
 
-def compared(head: Sitter, body: Sitter, result: Sitter, encoder: Encoder) -> dict[str, float]:
+def compared(head: HeadCrop, body: HeadCrop, result: HeadCrop, encoder: Encoder) -> dict[str, float]:
     wanted, old, got = encoder.embed([chip(encoder, one.photo, one.placed) for one in (head, body, result)])
     return {
         "identity": float(got @ wanted),
@@ -76,9 +76,9 @@ def measure(folder: Path, encoder: Encoder, device: str, progress: Progress = si
     clip, inception = _clip(device), _inception(device)
     rows, faceless, features = {}, [], []
     for name, file in counted(results.items(), "Measuring", len(results), progress):
-        head, body = (sitter_in(read_portrait(files[name])) for files in (heads, bodies))
+        head, body = (crop_head(read_portrait(files[name])) for files in (heads, bodies))
         try:
-            result = sitter_in(read_portrait(file))
+            result = crop_head(read_portrait(file))
         except InputError:  # A failed swap is a finding, and no fault of the input.
             faceless.append(name)
             continue
@@ -110,8 +110,8 @@ def _clip(device: str) -> Embed | None:
     clip = library.CLIPVisionModelWithProjection.from_pretrained(folder).to(device)
 
     @torch.no_grad()
-    def embed(sitter: Sitter) -> Floats:
-        head, _ = references(cut_out(sitter, parts_of(sitter)), clip.config.image_size)
+    def embed(head_crop: HeadCrop) -> Floats:
+        head, _ = references(cut_out(head_crop, parts_of(head_crop)), clip.config.image_size)
         vector: Tensor = clip(for_clip(head, clip)).image_embeds[0].float()
         return np.asarray((vector / vector.norm()).cpu())
 
@@ -129,8 +129,8 @@ def _inception(device: str) -> Embed | None:
         raise MissingAssetError(f"{file} is damaged or is not TorchScript; get it again") from None
 
     @torch.no_grad()
-    def embed(sitter: Sitter) -> Floats:
-        levels = 255 * resize(from_bytes([sitter.photo.transpose(2, 0, 1)], device), 299, 299)
+    def embed(head_crop: HeadCrop) -> Floats:
+        levels = 255 * resize(from_bytes([head_crop.photo.transpose(2, 0, 1)], device), 299, 299)
         return np.asarray(net(levels, return_features=True)[0].cpu())
 
     return embed

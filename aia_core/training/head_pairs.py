@@ -32,15 +32,15 @@ class HeadPairs:
     def example(self, index: int, random: np.random.Generator) -> dict[str, Any]:
         """Pictures (3, S, S), masks (1, S, S) and a caption. `region` is the head; `mask` is hidden from S-Net."""
         picture = self.pictures[index]
-        sitter = picture.sitter()
-        parts = parts_of(sitter)
+        head_crop = picture.head_crop()
+        parts = parts_of(head_crop)
         views = {
-            "target": sitter.rgb,
-            "mask": augment.augmented_mask(head_and_neck(parts, sitter.size), sitter.size, random),
+            "target": head_crop.rgb,
+            "mask": augment.augmented_mask(head_and_neck(parts, head_crop.size), head_crop.size, random),
             "region": parts.head,
-            "normal": normal_map(sitter, sitter.mesh, body_map(parts)),
+            "normal": normal_map(head_crop, head_crop.mesh, body_map(parts)),
         }
-        head, face = references(self._source(picture, cut_out(sitter, parts), random), self.side)
+        head, face = references(self._source(picture, cut_out(head_crop, parts), random), self.side)
         words = picture.path.with_suffix(".txt")
         caption = words.read_text(encoding="utf-8", errors="replace").strip() if words.is_file() else ""
         squares = {name: squared(view, self.side)[0] for name, view in views.items()}
@@ -61,5 +61,5 @@ class HeadPairs:
 def _one_of(versions: Sequence[Picture] | None, random: np.random.Generator) -> Cutout | None:
     if not versions:
         return None
-    sitter = versions[int(random.integers(len(versions)))].sitter()
-    return cut_out(sitter, parts_of(sitter))
+    head_crop = versions[int(random.integers(len(versions)))].head_crop()
+    return cut_out(head_crop, parts_of(head_crop))

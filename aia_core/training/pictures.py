@@ -6,7 +6,7 @@ from pathlib import Path
 
 from aia_core import gate
 from aia_core.errors import InputError
-from aia_core.head.crop import Sitter
+from aia_core.head.crop import HeadCrop
 from aia_core.media import PHOTO_SUFFIXES
 from aia_core.media.photo import read_photo
 from aia_core.ops.arrays import Floats
@@ -23,9 +23,9 @@ class Picture:
     mesh: Floats
     consent: Consent
 
-    def sitter(self) -> Sitter:
+    def head_crop(self) -> HeadCrop:
         self.consent.check(str(self.path), digest(self.path))
-        return Sitter(read_photo(self.path), self.mesh)
+        return HeadCrop(read_photo(self.path), self.mesh)
 
 
 def files_in(folder: Path) -> list[Path]:

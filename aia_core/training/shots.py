@@ -45,7 +45,7 @@ def shots_of(tracked: steps.Tracked, framing: str, crop: int) -> Iterator[Shot]:
     framed = views(track, framing, crop)
     for frame, rgb in zip(range(max(framed) + 1), track.clip.frames(), strict=False):
         if view := framed.get(frame):
-            pose = draw_pose(track.sightings[frame].mesh, None, view.corner, view.scale, view.size)
+            pose = draw_pose(track.observations[frame].mesh, None, view.corner, view.scale, view.size)
             frames[frame] = Spilled(np.stack([view.cut(rgb), pose]).transpose(0, 3, 1, 2))
     for run in runs(frames, track.shots):
         if len(run) >= SHORTEST:

@@ -11,7 +11,7 @@ from torch import Tensor
 from aia_core.errors import InputError
 from aia_core.factory.dataset import DIRECTIONS, Quadruplets, Sample
 from aia_core.factory.store import Store, read_json
-from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.output.certificate import Certificate
 from aia_core.output.seal import CERTIFICATE
@@ -94,7 +94,7 @@ def _photo(sample: Sample, encoder: Encoder, crop: int) -> Bytes:
     screen.check_picture(rgb, about)
     if not (faces := faces_in(rgb)):
         raise InputError(f"no face was found in {about}")
-    return student_crop(rgb, encoder.square(faces[0].mesh), crop)
+    return student_crop(rgb, encoder.crop_box(faces[0].mesh), crop)
 
 
 def _segments(sample: Sample, certificate: Certificate, photos: Spilled, crop: int) -> Iterator[Segment]:
@@ -103,7 +103,7 @@ def _segments(sample: Sample, certificate: Certificate, photos: Spilled, crop: i
         screen.check_frames(map(_picture, video), _SCREEN_RATE, f"pair {sample['pair']}")
 
     def both(frame: int) -> Spilled:
-        square = Square(*identity["crops"][frame])
+        square = RotatedBox(*identity["crops"][frame])
         return Spilled(np.stack([student_crop(_picture(video[frame]), square, crop) for video in videos]))
 
     for frames in map(frames_of, certificate["segments"]):

@@ -6,7 +6,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.runtime.assets import Asset
 
@@ -30,19 +30,19 @@ class Encoder(Protocol):
     def size(self) -> int:
         """The side of a chip, in pixels."""
 
-    def square(self, mesh: Floats) -> Square:
+    def crop_box(self, mesh: Floats) -> RotatedBox:
         """The aligned crop that this encoder was trained on."""
 
     def embed(self, chips: Sequence[Bytes]) -> Floats:
         """(N, D) unit vectors."""
 
 
-def chip_at(encoder: Encoder, rgb: Bytes, square: Square) -> Bytes:
+def chip_at(encoder: Encoder, rgb: Bytes, square: RotatedBox) -> Bytes:
     return square.cut(rgb, encoder.size, cv2.BORDER_REPLICATE)
 
 
 def chip(encoder: Encoder, rgb: Bytes, mesh: Floats) -> Bytes:
-    return chip_at(encoder, rgb, encoder.square(mesh))
+    return chip_at(encoder, rgb, encoder.crop_box(mesh))
 
 
 def mean_embedding(embeddings: Floats | Sequence[Floats]) -> Floats:

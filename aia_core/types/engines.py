@@ -57,7 +57,7 @@ class Framewise(Protocol):
         """How far a new anchor has to be carried, given what its frame showed until now."""
 
 
-class Finisher(Protocol):
+class TexturePass(Protocol):
     """A texture pass. Its result for a frame depends on that frame alone, so a span can be done again.
 
     Several batches are finished at once, on different threads.
@@ -66,7 +66,7 @@ class Finisher(Protocol):
     @property
     def name(self) -> str: ...
 
-    def finish(self, track: Track, patches: Sequence[Patch], seed: int) -> list[Patch]:
+    def restore(self, track: Track, patches: Sequence[Patch], seed: int) -> list[Patch]:
         """Work on one of `track.batches`."""
 
 
@@ -93,7 +93,7 @@ class Referee(Protocol):
     def reach(self) -> int:
         """How many frames on each side of a frame its score depends on."""
 
-    def judge(
+    def score(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
     ) -> Iterator[tuple[int, Score]]:
         """Score those of `frames` that this referee has a score for."""

@@ -10,7 +10,7 @@ from aia_core.provenance.consent import Consent
 from aia_core.runtime.executor import each_of
 from aia_core.runtime.progress import Progress, counted
 from aia_core.settings import DEFAULTS, check
-from aia_core.types.engines import Finisher, Quick, Referee, Score, Swapper, Synthesizer
+from aia_core.types.engines import Quick, Referee, Score, Swapper, Synthesizer, TexturePass
 from aia_core.types.identity import Identity
 from aia_core.types.patch import Patch
 from aia_core.types.track import Track
@@ -48,7 +48,7 @@ class Recipe:
     window: int = DEFAULTS.window
     seed: int = DEFAULTS.seed
     synthesizer: Synthesizer | None = None
-    finishers: tuple[Finisher, ...] = ()
+    texture_passes: tuple[TexturePass, ...] = ()
     referees: Mapping[str, Referee] = field(default_factory=dict)
     policy: Policy | None = None
     plan: Policy | None = None
@@ -134,7 +134,7 @@ class Mint:
         scores = self.scores.get(channel, {})
         return {frame: scores[frame] for frame in frames_of(segment) if frame in scores}
 
-    def swapped(self, frames: Sequence[int], progress: Progress) -> "Mint":
+    def with_anchors(self, frames: Sequence[int], progress: Progress) -> "Mint":
         """With an anchor at each of `frames`."""
         began, swapper, pair = time.perf_counter(), self.recipe.swapper, (self.track, self.identity)
         patches = (
@@ -144,7 +144,7 @@ class Mint:
         cost = self.cost.plus("swap", began, swapper_calls=len(made))
         return replace(self, anchors={**self.anchors, **made}, patches={**self.patches, **made}, cost=cost)
 
-    def synthesized(self, frames: Iterable[int], progress: Progress) -> "Mint":
+    def with_synthesized(self, frames: Iterable[int], progress: Progress) -> "Mint":
         """With those of `frames` that are not anchors made anew, each from the anchors of its own segment."""
         began, wanted = time.perf_counter(), set(frames) - self.anchors.keys()
 
@@ -158,26 +158,26 @@ class Mint:
         cost = self.cost.plus("synthesize", began, frames_synthesized=len(made))
         return replace(self, patches={**self.patches, **made}, cost=cost)
 
-    def finished(self, frames: Sequence[int], finishers: Iterable[Finisher], progress: Progress) -> "Mint":
+    def with_texture(self, frames: Sequence[int], texture_passes: Iterable[TexturePass], progress: Progress) -> "Mint":
         """With texture passes applied to `frames`."""
         patches, cost = dict(self.patches), self.cost
-        for finisher in finishers:
+        for texture_pass in texture_passes:
             began = time.perf_counter()
             batches = ([patches[frame] for frame in batch] for batch in self.track.batches(frames))
-            done = each_of(functools.partial(finisher.finish, self.track, seed=self.recipe.seed), batches)
-            for patch in counted(done, f"Restoring texture ({finisher.name})", len(frames), progress):
+            done = each_of(functools.partial(texture_pass.restore, self.track, seed=self.recipe.seed), batches)
+            for patch in counted(done, f"Restoring texture ({texture_pass.name})", len(frames), progress):
                 patches[patch.frame] = patch
-            cost = cost.plus(finisher.name, began)
+            cost = cost.plus(texture_pass.name, began)
         return replace(self, patches=patches, cost=cost)
 
-    def scored(self, frames: Sequence[int], referees: Iterable[Referee], progress: Progress) -> "Mint":
+    def with_scores(self, frames: Sequence[int], referees: Iterable[Referee], progress: Progress) -> "Mint":
         """With new scores for `frames`, and for any others whose scores depend on them."""
         scores, cost = dict(self.scores), self.cost
         for referee in referees:
             began, channel = time.perf_counter(), referee.channel
             near = {frame + step for frame in frames for step in range(-referee.reach, referee.reach + 1)}
             due = sorted(near & self.patches.keys())
-            judged = referee.judge(self.track, self.patches, self.anchors.keys(), due)
+            judged = referee.score(self.track, self.patches, self.anchors.keys(), due)
             total = len(self.anchors.keys() & near if channel == "pulse" else due)
             scores[channel] = {
                 **scores.get(channel, {}),

@@ -44,7 +44,7 @@ class Patch:
         pixels: (3, H, W) RGB over `box`.
         masks: (3, H, W), in the order of `Layers`. Every later version of the patch shares them.
         grainless_below: The frequency, in cycles per pixel, below which the face is known to hold no live grain.
-        offsets: The new face's shape less A's, in head space, where `mesh` shows only some of it. See `stage`.
+        offsets: The new face's shape less A's, in head space, where `mesh` shows only some of it. See `render_context`.
         reach: For an anchor: the distance in frames at which it has faded out, if that is before the next anchor.
     """
 

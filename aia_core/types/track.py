@@ -23,21 +23,21 @@ _GPU_BATCH_PIXELS = 2**23
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Observation:
     """The subject in one frame.
 
     `plate` is (5, H, W) over `box`: the real RGB; the visibility, which is 0 where something is in front of the
     face or the frame has ended; and the real face's bare skin.
-    `fringe` is a (1, S, S) atlas: 255 where the mesh reaches past the skin, onto hair or the background.
-    `swatches` is (2, N, 16, 16, 3): flat tiles from the rest of the frame, for its grain, and from its neighbour.
+    `non_skin` is a (1, S, S) UV texture: 255 where the mesh reaches past the skin, onto hair or the background.
+    `noise_patches` is (2, N, 16, 16, 3): flat tiles from the rest of the frame, for its grain, and from its neighbour.
     """
 
     mesh: Floats
     confidence: float
     box: Box
     plate: Spilled
-    fringe: Spilled
-    swatches: Spilled
+    non_skin: Spilled
+    noise_patches: Spilled
 
     @cached_property
     def pose(self) -> Pose:
@@ -55,8 +55,8 @@ class Track:
         subject: How the subject was chosen: largest, left, right, or the SHA-256 of a photo.
         size: The upright frame's width and height.
         shots: The first frame of each shot.
-        missed: Frames without a sighting in which the subject's real face may be in view.
-        look: A's embedding, by `encoder`.
+        missed: Frames without an observation in which the subject's real face may be in view.
+        embedding: A's embedding, by `encoder`.
         shape: A's face in head space, (468, 3).
         markings: A's own light and dark areas, as `light.markings` gives them.
     """
@@ -66,10 +66,10 @@ class Track:
     length: int
     size: tuple[int, int]
     shots: tuple[int, ...]
-    sightings: Mapping[int, Sighting]
+    observations: Mapping[int, Observation]
     missed: frozenset[int]
     encoder: Encoder
-    look: Floats
+    embedding: Floats
     shape: Floats
     markings: Tensor
     models: tuple[Asset, ...]
@@ -78,7 +78,7 @@ class Track:
     def segments(self, window: int) -> tuple[tuple[int, int], ...]:
         """First and last frames of near-equal pieces, at most `window` long. Neighbours in a run share a frame."""
         pieces: list[tuple[int, int]] = []
-        for run in runs(self.sightings, self.shots):
+        for run in runs(self.observations, self.shots):
             count = max(1, math.ceil((len(run) - 1) / (window - 1)))
             pieces += itertools.pairwise(run[0] + (len(run) - 1) * piece // count for piece in range(count + 1))
         return tuple(pieces)
@@ -86,7 +86,7 @@ class Track:
     def batches(self, frames: Iterable[int]) -> Iterator[list[int]]:
         """`frames` in order, in groups whose boxes are the same size and few enough to work on at once."""
         budget = _BATCH_PIXELS.get(self.device, _GPU_BATCH_PIXELS)
-        boxes = {frame: self.sightings[frame].box for frame in frames}
+        boxes = {frame: self.observations[frame].box for frame in frames}
         for (width, height), alike in itertools.groupby(boxes, lambda f: (boxes[f].width, boxes[f].height)):
             while batch := list(itertools.islice(alike, max(1, budget // (width * height)))):
                 yield batch

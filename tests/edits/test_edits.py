@@ -52,7 +52,7 @@ def real(tracked):
 def three_anchors(minted):
     """The shared mint with anchors at 0, 8 and 15 only, whatever the loop chose for it."""
     ends = replace(minted, anchors={frame: minted.anchors[frame] for frame in (0, 15)})
-    return steps.synthesize(ends.swapped([8], silent), minted.synthesizer)
+    return steps.synthesize(ends.with_anchors([8], silent), minted.synthesizer)
 
 
 def test_frames_and_sound_are_stored_exactly_and_the_same_way_twice(tmp_path):
@@ -85,7 +85,7 @@ def test_the_lineup_numbers_people_from_the_left_and_the_tracker_follows_the_cho
     people = lineup.people_in(footage.clip, registry.encoder("dlib", "cpu"), silent)
     for number in (1, 2):
         track = steps.track(footage, registry.tracker("dlib", "cpu"), lineup.photo_of(people, number, tmp_path)).track
-        assert face_centre(track.sightings[0].mesh)[0] // other.shape[1] == number - 1
+        assert face_centre(track.observations[0].mesh)[0] // other.shape[1] == number - 1
         assert [person["chosen"] for person in describe_lineup(people, track)] == [number == 1, number == 2]
     with pytest.raises(InputError, match="person is 3"):
         lineup.photo_of(people, 3, tmp_path)
@@ -96,7 +96,7 @@ def test_the_lineup_keeps_look_alikes_apart_and_knows_someone_who_returns(real, 
     other, encoder = cv2.resize(read_photo(sample_face), real[0].shape[1::-1]), registry.encoder("dlib", "cpu")
     incoming.write_lossless(tmp_path / "clip.mov", [real[0], other, real[15]], Fraction(1))
     first, second = lineup.people_in(open_clip(tmp_path / "clip.mov"), encoder, silent)
-    assert first.look @ second.look >= encoder.same_person
+    assert first.embedding @ second.embedding >= encoder.same_person
 
 
 def test_a_painted_anchor_shows_beside_it_is_scored_and_leaves_other_spans_alone(three_anchors):

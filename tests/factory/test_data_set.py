@@ -54,8 +54,8 @@ def test_expired_consent_hides_a_pair(data_set):
 
 def test_faces_are_one_person_by_a_shared_file_or_a_chain_of_likeness():
     angles = np.radians([0, 30, 15, 90, 180])
-    looks = np.stack([np.cos(angles), np.sin(angles)], axis=1)
-    assert people([["a"], ["b"], ["c"], ["d"], ["e", "d"]], looks, np.cos(np.radians(20))) == [0, 0, 0, 1, 1]
+    embeddings = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    assert people([["a"], ["b"], ["c"], ["d"], ["e", "d"]], embeddings, np.cos(np.radians(20))) == [0, 0, 0, 1, 1]
 
 
 @given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 60)), max_size=80))

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from aia_core import gate
-from aia_core.head.crop import sitter_in
+from aia_core.head.crop import crop_head
 from aia_core.media.clip import open_clip
 from aia_core.media.photo import read_photo
 
@@ -25,8 +25,8 @@ def people(photos, consent):
 
 
 @pytest.fixture(scope="session")
-def sitters(people):
-    return tuple(sitter_in(person.portraits[0]) for person in people)
+def head_crops(people):
+    return tuple(crop_head(person.portraits[0]) for person in people)
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ def test_every_frame_gets_the_whole_head(sample_clip, identity, consent):
     mint = pipeline.make(tracked, identity, Settings(swapper="head"))
     assert sorted(mint.patches) == [0, 1, 2] and 1 not in mint.anchors
     for frame, patch in mint.patches.items():
-        plate = interleaved(mint.track.sightings[frame].plate.read())
+        plate = interleaved(mint.track.observations[frame].plate.read())
         hair = slice(15 - patch.box.y, 35 - patch.box.y), slice(150 - patch.box.x, 200 - patch.box.x)
         assert patch.matte[hair].min() == 255 and np.abs(patch.rgb[hair].astype(int) - plate[hair]).mean() > 30
         assert np.array_equal(patch.rgb[patch.matte == 0], plate[patch.matte == 0])

@@ -104,8 +104,8 @@ def test_sources_are_reenacted_and_relit_at_the_paper_s_rates(pictures, monkeypa
         assert [seen[kind] for kind in ("own", *kinds)] == pytest.approx([300, 210, 490], abs=50)
 
 
-def test_reenactment_turns_the_head_by_the_paper_s_angles(sitters, monkeypatch):
+def test_reenactment_turns_the_head_by_the_paper_s_angles(head_crops, monkeypatch):
     monkeypatch.setattr(Cutout, "moved", lambda head, *_: head.layers)
-    head, random = Cutout(torch.zeros(1, 5, 8, 8), sitters[0].mesh), np.random.default_rng(0)
-    turns = [turn_between(head.mesh, augment.reenacted(head, sitters[1].mesh, random).mesh) for _ in range(300)]
+    head, random = Cutout(torch.zeros(1, 5, 8, 8), head_crops[0].mesh), np.random.default_rng(0)
+    turns = [turn_between(head.mesh, augment.reenacted(head, head_crops[1].mesh, random).mesh) for _ in range(300)]
     assert np.histogram(turns, (0, 5, 12.5, 27))[0] / 300 == pytest.approx([0.37, 0.31, 0.32], abs=0.08)

@@ -48,7 +48,7 @@ class Script:
             harm = 0.7 * bool(self.harmful & anchors.keys())
             yield Fake(frame, 1 - gap * self.drift.get(frame, 0) - harm, gap * self.smoothing.get(frame, 0))
 
-    def finish(self, track, patches, seed):
+    def restore(self, track, patches, seed):
         assert not any(patch.restored for patch in patches)
         return [replace(patch, restored=True) for patch in patches]
 
@@ -75,7 +75,7 @@ class Reader:
     channel: str
     reach: int = 0
 
-    def judge(self, track, patches, anchors, frames):
+    def score(self, track, patches, anchors, frames):
         for frame in frames:
             assert patches[frame].restored or (self.channel == "identity" and frame in anchors)
             value = getattr(patches[frame], self.channel)
@@ -87,9 +87,13 @@ def first_pass(script, segments):
     frames = sorted({frame for segment in segments for frame in frames_of(segment)})
     track = SimpleNamespace(batches=lambda frames: [list(frames)], missed=frozenset())
     referees = {channel: Reader(channel, int(channel == "pulse")) for channel in ("identity", "spectral", "pulse")}
-    recipe = Recipe(script, synthesizer=script, finishers=(script,), referees=referees)
-    mint = Mint(track, None, None, recipe, tuple(segments)).swapped(sorted(set(sum(segments, ()))), silent)
-    return mint.synthesized(frames, silent).finished(frames, [script], silent).scored(frames, referees.values(), silent)
+    recipe = Recipe(script, synthesizer=script, texture_passes=(script,), referees=referees)
+    mint = Mint(track, None, None, recipe, tuple(segments)).with_anchors(sorted(set(sum(segments, ()))), silent)
+    return (
+        mint.with_synthesized(frames, silent)
+        .with_texture(frames, [script], silent)
+        .with_scores(frames, referees.values(), silent)
+    )
 
 
 def closed(script, segments=((0, 40),), watch=lambda mint: None, **settings):
@@ -200,8 +204,8 @@ def test_texture_can_save_an_anchor_that_is_just_short_and_is_not_spent_on_a_hop
         def swap(self, track, identity, frame):
             return Fake(frame, TAU - short if frame == 20 else 1.0)
 
-        def finish(self, track, patches, seed):
-            return [replace(patch, identity=patch.identity + 0.004) for patch in super().finish(track, patches, seed)]
+        def restore(self, track, patches, seed):
+            return [replace(patch, identity=patch.identity + 0.004) for patch in super().restore(track, patches, seed)]
 
     turn = closed(Lifting(drift=bump(20, 0.6)), budget=3).history[0]
     assert (turn.frame, turn.outcome) == (20, outcome)

@@ -13,7 +13,7 @@ from aia_core.tracking.tracker import _in_plain_view
 @pytest.mark.parametrize("colour", [(25, 25, 30), (40, 90, 200)])
 def test_an_object_in_front_of_the_cheek_keeps_its_pixels(tmp_path, tracked, identity, colour):
     frames, covered = [frame.copy() for frame in sample_frames()[:4]], np.zeros((350, 350), np.uint8)
-    x, y = tracked.track.sightings[2].mesh[425, :2].astype(int).tolist()
+    x, y = tracked.track.observations[2].mesh[425, :2].astype(int).tolist()
     frames[2][cv2.line(covered, (x, y), (x + 40, y + 90), 1, 30) > 0] = colour
     track = tracked_frames(tmp_path, frames).track
     changed = changed_pixels(track, MeshSwapper().swap(track, identity, 2))
@@ -23,12 +23,12 @@ def test_an_object_in_front_of_the_cheek_keeps_its_pixels(tmp_path, tracked, ide
 def test_a_s_shape_is_not_taken_from_frames_in_which_the_face_is_covered(tracked):
     mask = np.zeros((350, 350), np.uint8)
     mask[:, :170] = 255
-    covered = with_masks(tracked.track, [mask * (frame > 2) for frame in range(16)], paint=False).sightings
+    covered = with_masks(tracked.track, [mask * (frame > 2) for frame in range(16)], paint=False).observations
     assert np.array_equal(_in_plain_view(list(covered.values())), [covered[frame].mesh for frame in range(3)])
 
 
 def test_the_frames_of_glasses_stay(tmp_path, tracked, identity):
-    mesh, rims = tracked.track.sightings[0].mesh, np.zeros((350, 350), np.uint8)
+    mesh, rims = tracked.track.observations[0].mesh, np.zeros((350, 350), np.uint8)
     left, right = (mesh[list(lower), :2].mean(0).astype(int) for _, lower in landmarks.OPENINGS[:2])
     for eye in (left, right):
         cv2.ellipse(rims, eye.tolist(), (27, 22), 0, 0, 180, 1, 2)

@@ -75,7 +75,7 @@ def test_a_face_that_fills_1080p_keeps_its_finest_detail_and_holds_still(identit
     close = cv2.resize(sample_frames()[0][75:240, 30:323], (1920, 1080), interpolation=cv2.INTER_CUBIC)
     grain = np.random.default_rng(0).normal(0, 4, (2, 1080, 1920, 1))
     tracked = tracked_frames(tmp_path, (close + grain).clip(0, 255).astype(np.uint8))
-    assert tracked.track.sightings[0].size > 900
+    assert tracked.track.observations[0].size > 900
     (first, matte), (second, _) = previewed(pipeline.make(tracked, identity), silent)
 
     def finest(rgb):
@@ -107,7 +107,7 @@ def test_of_two_people_who_trade_sizes_only_one_is_followed(tmp_path):
         pasted(pasted(backdrop(480, 230), head(i, 210 - 9 * i), 10, 10), scaled(sample_portrait(), 80 + 9 * i), 270, 20)
         for i in range(10)
     ]
-    seen = tracked_frames(tmp_path, frames).track.sightings
+    seen = tracked_frames(tmp_path, frames).track.observations
     assert len(seen) == 10 and all(face_centre(one.mesh)[0] < 230 for one in seen.values())
 
 

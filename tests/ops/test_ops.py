@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aia_core.geometry import topology
-from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops import filters
 from aia_core.ops.distance import distance_to_zero
 from aia_core.ops.filters import fill
@@ -44,7 +44,7 @@ def test_a_face_is_drawn_without_holes_and_positions_interpolate_exactly():
 
 
 def test_flipping_the_atlas_mirrors_the_face():
-    points = topology.atlas_points()
+    points = topology.uv_coordinates()
     assert np.abs(points[topology.mirror()] * (-1, 1) - points).max() < 0.005
     assert -topology.areas(points).clip(max=0).sum() < topology.areas(points).sum() / 1000
 
@@ -75,7 +75,7 @@ def test_filling_keeps_what_is_known_and_spreads_only_that():
 @pytest.mark.parametrize("side", [20, 64, 200])
 def test_a_cut_square_is_where_it_says_it_is(side):
     y, x = np.indices((250, 250)) + 0.5
-    square, middle = Square(125, 120, side, 0.3), slice(8, 24)
+    square, middle = RotatedBox(125, 120, side, 0.3), slice(8, 24)
     cut = square.cut(np.dstack([x, y, x]).astype(np.float32), 32)[middle, middle, :2]
     wanted = square.to_picture((np.indices((32, 32)).transpose(2, 1, 0) + 0.5) / 32)[middle, middle]
     assert np.abs(cut - wanted).max() < 0.15

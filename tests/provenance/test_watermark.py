@@ -39,7 +39,7 @@ def test_the_pattern_is_the_one_that_was_released():
     terms = np.tensordot(pattern.COLOURS, pattern.amplitudes(200) * pattern.signs(), (0, 0))
     texels = (waves.T @ terms @ waves)[:, [20, 70], [31, 55]]
     assert texels.ravel() == pytest.approx([0.942, 2.105, -0.717, -0.614, 0.27, -6.937], abs=2e-3)
-    places = topology.atlas_points()[[1, 50, 151, 425]]
+    places = topology.uv_coordinates()[[1, 50, 151, 425]]
     assert places.ravel() == pytest.approx([0.0, 0.044, -0.474, 0.024, 0.0, -0.772, 0.39, 0.112], abs=2e-3)
 
 
@@ -70,7 +70,7 @@ def test_a_tight_matte_keeps_the_limit_and_an_empty_one_changes_nothing(minted):
 def test_the_mark_hardly_moves_the_scores(minted):
     with_mark = replace(minted, patches={frame: marked(patch) for frame, patch in minted.patches.items()})
     referees = [minted.recipe.referees[channel] for channel in ("identity", "spectral")]
-    after = with_mark.scored(sorted(minted.patches), referees, silent).scores
+    after = with_mark.with_scores(sorted(minted.patches), referees, silent).scores
     for channel, limit in (("identity", 0.005), ("spectral", 0.05)):
         assert max(abs(after[channel][f].value - score.value) for f, score in minted.scores[channel].items()) < limit
 

@@ -1,9 +1,9 @@
 import cv2
 import numpy as np
 
-from aia_core.geometry.shape import reshaping
+from aia_core.geometry.shape import shape_offsets
 from aia_core.ops.convert import from_bytes
-from aia_core.render.context import stage
+from aia_core.render.context import render_context
 from aia_core.render.iris import iris_colour, iris_in_photo, with_irises
 
 
@@ -26,7 +26,9 @@ def test_a_blue_iris_turns_brown_all_over_and_keeps_its_white_and_its_glint():
 
 def test_a_hollow_stage_differs_only_where_the_new_face_hides_it(tracked, identity):
     track = tracked.track
-    whole, hollow = (stage(track, [0], [reshaping(track.shape, identity.shape)], hollow=h) for h in (False, True))
+    whole, skip_hidden = (
+        render_context(track, [0], [shape_offsets(track.shape, identity.shape)], skip_hidden=h) for h in (False, True)
+    )
     hidden = whole.padded(whole.face)[0, 0] > 0.999
-    difference = (whole.under - hollow.under).abs().amax((0, 1))
+    difference = (whole.under - skip_hidden.under).abs().amax((0, 1))
     assert difference[~hidden].max() < 1e-5 and difference[hidden].max() > 0.02

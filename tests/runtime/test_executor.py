@@ -82,7 +82,7 @@ def test_segments_side_by_side_leave_true_scores_and_costs_and_report_on_one_thr
     assert callers == {threading.current_thread()}
     assert [turn.frame for turn in after.history] == [4, 6, 11] and tuple(after.exits) == after.segments
     assert after.cost.swapper_calls == shown[-1].cost.swapper_calls == before.cost.swapper_calls + 3
-    afresh = replace(after, scores={}).scored(range(16), after.recipe.referees.values(), silent)
+    afresh = replace(after, scores={}).with_scores(range(16), after.recipe.referees.values(), silent)
     for channel, scores in afresh.scores.items():
         known = {frame: score.value for frame, score in after.scores[channel].items()}
         assert known == pytest.approx({frame: score.value for frame, score in scores.items()}, abs=1e-5)

@@ -14,13 +14,13 @@ from aia_core.swappers.mesh import MeshSwapper
 
 
 def test_a_closed_eyelid_is_not_painted_with_the_photo_s_open_one(tracked, identity):
-    seen, lid = tracked.track.sightings[0], 27
+    seen, lid = tracked.track.observations[0], 27
     shut = seen.mesh.copy()
     for upper, lower in landmarks.OPENINGS[:2]:
         shut[list(upper)] += 0.9 * (shut[list(lower)] - shut[list(upper)])
     opacities = []
     for mesh in (seen.mesh, shut):
-        patch = MeshSwapper().swap(replace(tracked.track, sightings={0: replace(seen, mesh=mesh)}), identity, 0)
+        patch = MeshSwapper().swap(replace(tracked.track, observations={0: replace(seen, mesh=mesh)}), identity, 0)
         x, y = patch.box.local(patch.mesh)[lid, :2].astype(int)
         opacities.append(patch.face[y, x])
     assert opacities[0] > 200 and opacities[1] < 50

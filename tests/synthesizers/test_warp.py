@@ -19,7 +19,7 @@ def test_any_set_of_anchors_carries_the_swap(tracked, identity, anchors):
 
 
 def test_an_anchor_beside_an_object_is_carried_without_a_jump(tracked, identity):
-    mask, (x, y) = np.zeros((350, 350), np.uint8), tracked.track.sightings[4].mesh[168, :2].astype(int)
+    mask, (x, y) = np.zeros((350, 350), np.uint8), tracked.track.observations[4].mesh[168, :2].astype(int)
     mask[y - 2 : y + 2, x - 50 : x + 50] = 255
     track = with_masks(tracked.track, [mask], paint=False)
     anchor = MeshSwapper().swap(track, identity, 4)

@@ -43,7 +43,7 @@ def edited(mint, edit):
 def as_real(mint):
     patches = {
         frame: replace(patch, mesh=seen.mesh, grainless_below=0.0).showing(interleaved(seen.plate.read()))
-        for (frame, patch), seen in zip(sorted(mint.patches.items()), mint.track.sightings.values(), strict=True)
+        for (frame, patch), seen in zip(sorted(mint.patches.items()), mint.track.observations.values(), strict=True)
     }
     return replace(mint, patches=patches)
 
@@ -83,7 +83,7 @@ def test_the_face_gets_the_plate_s_grain_once(grainy, transfer):
         return change[skin].std(), np.corrcoef(change[skin], np.roll(change, 1, 1)[skin])[0, 1]
 
     strength, correlation = fresh([mint.patches[frame].rgb for frame in (1, 2)])
-    real = fresh([interleaved(mint.track.sightings[frame].plate.read()) for frame in (1, 2)])
+    real = fresh([interleaved(mint.track.observations[frame].plate.read()) for frame in (1, 2)])
     assert strength == pytest.approx(real[0], rel=0.1) and correlation == pytest.approx(real[1], abs=0.1)
 
 
@@ -94,8 +94,8 @@ def test_a_face_that_has_its_grain_gets_no_more(grainy):
 
 def test_a_frame_with_no_flat_region_takes_its_grain_from_the_real_skin(grainy):
     none = type(grainy.patches[0].pixels)(np.zeros((2, 0, 16, 16, 3), np.uint8))
-    sightings = {frame: replace(seen, swatches=none) for frame, seen in grainy.track.sightings.items()}
-    bare = replace(grainy, track=replace(grainy.track, sightings=sightings))
+    observations = {frame: replace(seen, noise_patches=none) for frame, seen in grainy.track.observations.items()}
+    bare = replace(grainy, track=replace(grainy.track, observations=observations))
     assert np.abs(h_of(steps.regrain(bare))).max() < DEFAULTS.epsilon < -h_of(bare).max()
 
 
@@ -124,7 +124,7 @@ def test_restoration_leaves_identity_alone(tracked, identity):
 
 
 def test_a_mole_of_a_is_not_carried_over(tmp_path, tracked, identity):
-    x, y = tracked.track.sightings[0].mesh[425, :2].astype(int).tolist()
+    x, y = tracked.track.observations[0].mesh[425, :2].astype(int).tolist()
     frames = [cv2.circle(noisy(sample_frames()[0], 2, 0), (x, y), 1, (70, 40, 30), -1)]
     mint = raw_swap(tracked_frames(tmp_path, frames), identity)
     patch = mint.patches[0]

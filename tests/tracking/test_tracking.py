@@ -11,12 +11,12 @@ from aia_core.geometry import topology
 from aia_core.geometry.mesh import face_centre
 from aia_core.geometry.pose import pose_of
 from aia_core.tracking.portrait import read_portrait
-from aia_core.tracking.smoothing import steadied
+from aia_core.tracking.smoothing import smooth_meshes
 from aia_core.types.track import Track
 
 
 def centres(track):
-    return {frame: face_centre(seen.mesh) for frame, seen in track.sightings.items()}
+    return {frame: face_centre(seen.mesh) for frame, seen in track.observations.items()}
 
 
 def head(frame=0, side=150):
@@ -31,14 +31,14 @@ def test_the_mesh_follows_a_fast_reversal_without_lag(tmp_path):
 
 
 def test_a_repeated_frame_repeats_its_mesh(tmp_path):
-    seen = tracked_frames(tmp_path, [sample_frames()[frame] for frame in (0, 2, 2, 4, 6)]).track.sightings
+    seen = tracked_frames(tmp_path, [sample_frames()[frame] for frame in (0, 2, 2, 4, 6)]).track.observations
     assert np.array_equal(seen[1].mesh, seen[2].mesh) and not np.array_equal(seen[2].mesh, seen[3].mesh)
 
 
 def test_a_small_face_in_a_large_frame_is_found(tmp_path):
     track = tracked_frames(tmp_path, [pasted(backdrop(1280, 720), head(i, 80), 1000, 130) for i in range(3)]).track
-    assert len(track.sightings) == 3
-    assert all(seen.size < 60 for seen in track.sightings.values())
+    assert len(track.observations) == 3
+    assert all(seen.size < 60 for seen in track.observations.values())
     assert centres(track)[0] == pytest.approx((1040, 170), abs=10)
 
 
@@ -55,14 +55,14 @@ def test_a_subject_who_is_lost_in_view_is_reported_and_found_again(tmp_path):
     for frame in frames[5:9]:
         frame[95:210, 185:290] = cv2.blur(frame[95:210, 185:290], (90, 90))
     track = tracked_frames(tmp_path, frames).track
-    assert sorted(track.sightings) == [*range(5), *range(9, 16)]
+    assert sorted(track.observations) == [*range(5), *range(9, 16)]
     assert track.missed == {5, 6, 7, 8}
 
 
 def test_a_subject_who_walks_out_is_absent_not_lost(tmp_path):
     track = tracked_frames(tmp_path, [pasted(backdrop(480, 320), head(), 220 + 18 * i, 80) for i in range(24)]).track
-    assert set(range(8)) <= track.sightings.keys()
-    assert not (track.missed | track.sightings.keys()) & set(range(18, 24))
+    assert set(range(8)) <= track.observations.keys()
+    assert not (track.missed | track.observations.keys()) & set(range(18, 24))
 
 
 @pytest.mark.parametrize("subject", ["left", "right"])
@@ -74,15 +74,15 @@ def test_two_people_who_cross_are_never_confused(tmp_path, subject):
     ]
     track = tracked_frames(tmp_path, frames, subject).track
     offsets = [centre[0] - paths[subject][frame] for frame, centre in centres(track).items()]
-    assert {0, 4, 18, 22} <= track.sightings.keys() and np.ptp(offsets) < 16
-    assert track.sightings.keys() | track.missed == set(steps)
-    assert (11 in track.sightings) == (subject == "right")
+    assert {0, 4, 18, 22} <= track.observations.keys() and np.ptp(offsets) < 16
+    assert track.observations.keys() | track.missed == set(steps)
+    assert (11 in track.observations) == (subject == "right")
 
 
 def test_a_cut_to_another_person_is_not_followed_and_a_photo_chooses_between_them(tmp_path, sample_face):
     frames = [*sample_frames()[:6], *[scaled(sample_portrait(), 350)] * 2]
-    assert sorted(tracked_frames(tmp_path, frames).track.sightings) == [*range(6)]
-    assert sorted(tracked_frames(tmp_path, frames, sample_face).track.sightings) == [6, 7]
+    assert sorted(tracked_frames(tmp_path, frames).track.observations) == [*range(6)]
+    assert sorted(tracked_frames(tmp_path, frames, sample_face).track.observations) == [6, 7]
 
 
 def test_no_face_is_reported_in_hair_shoulders_or_noise(tmp_path):
@@ -128,8 +128,8 @@ def test_the_pose_of_a_turned_mean_face_is_its_turn(yaw, scale):
 def test_steadying_removes_jitter_and_leaves_motion():
     moving = topology.mean_shape() * 200 + (7.0 * np.abs(np.arange(21) - 10)).reshape(-1, 1, 1)
     jitter = np.random.default_rng(0).normal(0, 0.3, moving.shape)
-    assert np.abs(steadied(moving) - moving).max() < 0.2
-    assert (steadied(moving + jitter) - moving)[1:-1].std() < 0.75 * jitter.std()
+    assert np.abs(smooth_meshes(moving) - moving).max() < 0.2
+    assert (smooth_meshes(moving + jitter) - moving)[1:-1].std() < 0.75 * jitter.std()
 
 
 @pytest.mark.parametrize("degrees", [-50, 50])
@@ -137,6 +137,6 @@ def test_a_tilted_head_is_tracked_with_its_roll(tmp_path, tracked, degrees):
     turn = cv2.getRotationMatrix2D((175, 175), -degrees, 1)
     seen = tracked_frames(
         tmp_path, [cv2.warpAffine(rgb, turn, (350, 350)) for rgb in sample_frames()[:3]]
-    ).track.sightings
-    rolls = [seen[frame].pose.angles[2] - tracked.track.sightings[frame].pose.angles[2] for frame in range(3)]
+    ).track.observations
+    rolls = [seen[frame].pose.angles[2] - tracked.track.observations[frame].pose.angles[2] for frame in range(3)]
     assert rolls == pytest.approx([degrees] * 3, abs=3)

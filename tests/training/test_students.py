@@ -21,7 +21,7 @@ from aia_core.output.verify import verify
 from aia_core.provenance import screen
 from aia_core.runtime.fetch import sha256_of
 from aia_core.runtime.progress import silent
-from aia_core.settings import Course, Design, Schedule, Settings
+from aia_core.settings import Design, Schedule, Settings, StudentConfig
 from aia_core.synthesizers.ivs.checkpoint import open_checkpoint
 from aia_core.training.coherence import chunk_weights, similarities
 from aia_core.training.curriculum import Curriculum, Unsteady
@@ -29,72 +29,74 @@ from aia_core.training.student_pairs import StudentPairs, segments_in
 
 
 @pytest.fixture(scope="module")
-def school(clips, backbone, consent, tmp_path_factory):
+def training(clips, backbone, consent, tmp_path_factory):
     root = tmp_path_factory.mktemp("school")
     shutil.copytree(clips, root / "clips")
     write_video(root / "clips" / "held.mp4", [scaled(frame, 128) for frame in sample_frames()[1:19:2]])
     (root / "faces").mkdir()
     for name, side in (("held", 200), ("seen", 224)):
         Image.fromarray(scaled(sample_portrait(), side)).save(root / "faces" / f"{name}.png")
-    course = Course(Design(str(backbone), 32, 9, 2), Schedule(2, 2, learning_rate=0.01, device="cpu"), generations=2)
+    config = StudentConfig(
+        Design(str(backbone), 32, 9, 2), Schedule(2, 2, learning_rate=0.01, device="cpu"), generations=2
+    )
 
     def experiment(output, **changes):
         settings, judge = Settings(budget=3, guard=1, steps=1, **changes), registry.encoder("dlib", "cpu")
-        given = {"course": course, "work": root / "work", "judge": judge}
+        given = {"course": config, "work": root / "work", "judge": judge}
         return run.run(["e3", "e4", "e7"], Material(root, consent, consent), root / output, settings, **given)
 
     experiment("results")
     return SimpleNamespace(root=root, work=root / "work", experiment=experiment)
 
 
-def certificate(school, data):
-    (file,) = school.work.glob(f"pairs/{data}/pairs/*/certificate.json")
+def certificate(training, data):
+    (file,) = training.work.glob(f"pairs/{data}/pairs/*/certificate.json")
     return json.loads(file.read_bytes())
 
 
-def student(school, name):
-    return school.work / "students" / name / "student.safetensors"
+def student(training, name):
+    return training.work / "students" / name / "student.safetensors"
 
 
-def test_each_writes_a_report_that_claims_nothing_from_one_clip(school):
+def test_each_writes_a_report_that_claims_nothing_from_one_clip(training):
     for name, count in (("e3", 2), ("e4", 4), ("e7", 4)):
-        folder = school.root / "results" / name
+        folder = training.root / "results" / name
         report = (folder / "report.md").read_text(encoding="utf-8")
         assert "is not shown" in report and "is supported" not in report and "nan" not in report
         assert (folder / "measurements.csv").read_text(encoding="utf-8").count('"held.mp4","all"') == count
 
 
-def test_the_arms_differ_as_the_paper_says(school):
-    stock, aia, plain = (certificate(school, name)["settings"] for name in ("stock", "aia", "plain"))
+def test_the_arms_differ_as_the_paper_says(training):
+    stock, aia, plain = (certificate(training, name)["settings"] for name in ("stock", "aia", "plain"))
     assert (stock["loop"]["budget"], aia["loop"]["budget"]) == (2, 3)
     assert stock["texture"] == aia["texture"] != plain["texture"] == []
-    weighted, control = (student(school, f"aia-{stage}-irl") for stage in ("with", "without"))
+    weighted, control = (student(training, f"aia-{stage}-irl") for stage in ("with", "without"))
     assert len({json.loads(file.with_name("run.json").read_bytes())["step"] for file in (weighted, control)}) == 1
     assert not torch.equal(load_file(weighted)["source.weight"], load_file(control)["source.weight"])
 
 
-def test_a_student_s_pairs_and_samples_are_its_own_and_are_marked(school):
+def test_a_student_s_pairs_and_samples_are_its_own_and_are_marked(training):
     for name in ("aia", "plain"):
-        made = certificate(school, f"{name}-2")
+        made = certificate(training, f"{name}-2")
         assert made["settings"]["swapper"] == made["settings"]["engine"] == "student"
-        assert sha256_of(student(school, name)) in {model["sha256"] for model in made["models"]}
+        assert sha256_of(student(training, name)) in {model["sha256"] for model in made["models"]}
         assert bool(made["settings"]["texture"]) == (name == "aia")
-    assert verify(next(school.work.glob("pairs/plain-2/pairs/*"))).passed
-    assert verify(school.work / "samples" / "aia").passed
+    assert verify(next(training.work.glob("pairs/plain-2/pairs/*"))).passed
+    assert verify(training.work / "samples" / "aia").passed
 
 
-def test_a_student_has_seen_no_held_out_file(school):
-    seen = {record["sha256"] for record in open_checkpoint(student(school, "aia-2"), "student").card.consent}
-    assert seen == {sha256_of(school.root / file) for file in ("clips/turn.mp4", "faces/seen.png")}
+def test_a_student_has_seen_no_held_out_file(training):
+    seen = {record["sha256"] for record in open_checkpoint(student(training, "aia-2"), "student").card.consent}
+    assert seen == {sha256_of(training.root / file) for file in ("clips/turn.mp4", "faces/seen.png")}
 
 
-def test_a_work_folder_is_not_mixed_with_other_settings(school):
+def test_a_work_folder_is_not_mixed_with_other_settings(training):
     with pytest.raises(InputError, match="other footage or settings"):
-        school.experiment("again", seed=1)
+        training.experiment("again", seed=1)
 
 
-def test_each_direction_has_the_photo_and_the_embedding_of_its_target(school, monkeypatch):
-    encoder, data = registry.encoder("dlib", "cpu"), school.work / "pairs" / "aia"
+def test_each_direction_has_the_photo_and_the_embedding_of_its_target(training, monkeypatch):
+    encoder, data = registry.encoder("dlib", "cpu"), training.work / "pairs" / "aia"
     pairs = StudentPairs(segments_in(data, None, encoder, 96, silent, print), 9)
     to_b, to_a = (pairs.example(index, np.random.default_rng(0)) for index in range(2))
     assert torch.equal(to_b["source"], to_a["target"]) and torch.equal(to_b["target"], to_a["source"])
@@ -108,9 +110,9 @@ def test_each_direction_has_the_photo_and_the_embedding_of_its_target(school, mo
         segments_in(data, None, encoder, 96, silent, print)
 
 
-def test_the_command_resumes_exactly_and_refuses_what_does_not_fit(school, tmp_path, capsys):
+def test_the_command_resumes_exactly_and_refuses_what_does_not_fit(training, tmp_path, capsys):
     def train(folder, *more):
-        data, start = school.work / "pairs" / "aia", student(school, "aia")
+        data, start = training.work / "pairs" / "aia", student(training, "aia")
         return main(["train", "student", str(data), "-o", str(tmp_path / folder), "--start", str(start), *more])
 
     assert train("a", "--epochs", "2") == train("b", "--epochs", "1") == train("b", "--epochs", "2") == 0
@@ -124,10 +126,10 @@ def segments(*accepted):
 
 @pytest.mark.parametrize(("epoch", "hardest", "real"), [(0, 1, 0), (2, 4, 0.25), (3, 6, 0.375)])
 def test_the_curriculum_goes_from_easy_and_synthetic_to_hard_and_real(epoch, hardest, real):
-    course, random = Curriculum(segments(1, 1, 0, 0, 0, 0, 0, 0), 4), np.random.default_rng(0)
-    numbers, sides = np.divmod(course(4000, epoch, random), 2)
+    config, random = Curriculum(segments(1, 1, 0, 0, 0, 0, 0, 0), 4), np.random.default_rng(0)
+    numbers, sides = np.divmod(config(4000, epoch, random), 2)
     assert set(numbers) == set(range(hardest + 1)) and sides.mean() == pytest.approx(real, abs=0.03)
-    assert sorted(replace(course, epochs=epoch)(16, epoch, random)) == list(range(16))
+    assert sorted(replace(config, epochs=epoch)(16, epoch, random)) == list(range(16))
 
 
 def test_re_weighting_takes_the_unsteady_pairs_and_the_chunks_least_like_the_photo():

@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 
 from aia_core.errors import InputError
-from aia_core.geometry.align import uncut
-from aia_core.geometry.rotated_box import Square
-from aia_core.geometry.shape import reshaping
+from aia_core.geometry.align import paste_back
+from aia_core.geometry.rotated_box import RotatedBox
+from aia_core.geometry.shape import shape_offsets
 from aia_core.ops.arrays import Bytes
 from aia_core.ops.convert import from_bytes
-from aia_core.render.composite import pasted
-from aia_core.render.context import stage
+from aia_core.render.composite import composite
+from aia_core.render.context import render_context
 from aia_core.runtime import sessions
 from aia_core.runtime.assets import Asset
 from aia_core.runtime.spill import Spilled
@@ -32,11 +32,11 @@ WIDER = 1.25
 """A student's crop, against the encoder's, which can cut off the brow and the chin."""
 
 
-def widened(square: Square) -> Square:
+def widened(square: RotatedBox) -> RotatedBox:
     return replace(square, side=square.side * WIDER)
 
 
-def student_crop(rgb: Bytes, square: Square, size: int) -> Bytes:
+def student_crop(rgb: Bytes, square: RotatedBox, size: int) -> Bytes:
     """(3, size, size) around an encoder's square."""
     return widened(square).cut(rgb, size, cv2.BORDER_REPLICATE).transpose(2, 0, 1)
 
@@ -70,25 +70,25 @@ class Student:
     def synthesize(self, track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> Iterator[Patch]:
         if not self._kept or self._kept[0][0] is not track:
             self._kept[:] = [(track, self._drawn(track))]
-        drawn, offsets = self._kept[0][1], reshaping(track.shape, self.identity.shape)
+        drawn, offsets = self._kept[0][1], shape_offsets(track.shape, self.identity.shape)
 
         def over_box(frame: int) -> Tensor:
-            seen, picture = track.sightings[frame], from_bytes([drawn[frame].read()], track.device)
-            return uncut(picture, widened(track.encoder.square(seen.mesh)), seen.box)
+            seen, picture = track.observations[frame], from_bytes([drawn[frame].read()], track.device)
+            return paste_back(picture, widened(track.encoder.crop_box(seen.mesh)), seen.box)
 
         for batch in track.batches(frames):
-            ready = stage(track, batch, [offsets] * len(batch))
-            yield from pasted(ready, torch.cat([over_box(frame) for frame in batch]))
+            context = render_context(track, batch, [offsets] * len(batch))
+            yield from composite(context, torch.cat([over_box(frame) for frame in batch]))
 
     def _drawn(self, track: Track) -> dict[int, Spilled]:
         sessions.release()
         (net, codec), design, chosen = self.checkpoint.loaded(self.device), self.checkpoint.card.design, self.chosen
         portrait, drawn = self.identity.portraits[0], dict[int, Spilled]()
-        photo = torch.tensor(student_crop(portrait.rgb, track.encoder.square(portrait.mesh), design.crop))
+        photo = torch.tensor(student_crop(portrait.rgb, track.encoder.crop_box(portrait.mesh), design.crop))
         crops = {
-            frame: Spilled(student_crop(rgb, track.encoder.square(track.sightings[frame].mesh), design.crop))
-            for frame, rgb in zip(range(max(track.sightings) + 1), track.clip.frames(), strict=False)
-            if frame in track.sightings
+            frame: Spilled(student_crop(rgb, track.encoder.crop_box(track.observations[frame].mesh), design.crop))
+            for frame, rgb in zip(range(max(track.observations) + 1), track.clip.frames(), strict=False)
+            if frame in track.observations
         }
         for first, last in track.segments(design.length):
             source = torch.tensor(np.stack([crops[frame].read() for frame in padded(track, first, last)]))

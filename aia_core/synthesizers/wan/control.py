@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from aia_core.geometry.rotated_box import Square
+from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.render.skeleton import draw_pose
 from aia_core.runtime.assets import Asset
@@ -66,7 +66,7 @@ def control_for(
     for frame, picture, mask, pose in zip(frames, video, masks, poses, strict=True):
         view = scenes[frame].view
         pose[:] = draw_pose(meshes[frame], scenes[frame].body, view.corner, view.scale, view.size)
-        hole = view.hole(track.sightings[frame], track.size)
+        hole = view.hole(track.observations[frame], track.size)
         if anchor := anchors.get(frame):
             picture[hole] = view.cut(anchor.rgb, (anchor.box.x, anchor.box.y))[hole]
         else:
@@ -77,5 +77,5 @@ def control_for(
 def _reference(photo: Portrait, size: tuple[int, int]) -> Bytes:
     height, width = photo.inside.shape
     on_white = np.pad(photo.rgb | ~photo.inside[..., None], ((16, 16), (16, 16), (0, 0)), constant_values=255)
-    square = Square(width / 2, height / 2, max(width, height) * max(size) / min(size))
+    square = RotatedBox(width / 2, height / 2, max(width, height) * max(size) / min(size))
     return np.ascontiguousarray(View(square, size).cut(on_white, (-16, -16)))

@@ -32,5 +32,5 @@ def padded(track: Track, first: int, last: int) -> list[int]:
     frames = list(range(first, last + 1))
     while len(frames) % STRIDE != 1:
         following = frames[-1] + 1
-        frames.append(following if following in track.sightings and following not in track.shots else frames[-1])
+        frames.append(following if following in track.observations and following not in track.shots else frames[-1])
     return frames

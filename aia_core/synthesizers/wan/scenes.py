@@ -23,7 +23,7 @@ def read_scenes(track: Track, framing: str, short_side: int, body: Body | None) 
     framed, scenes = views(track, framing, short_side), {}
     for frame, rgb in enumerate(itertools.islice(track.clip.frames(), max(framed) + 1)):
         if view := framed.get(frame):
-            seen, picture = track.sightings[frame], view.cut(rgb)
+            seen, picture = track.observations[frame], view.cut(rgb)
             picture[view.hole(seen, track.size)] = 0
             scenes[frame] = Scene(view, Spilled(picture), body.joints(rgb, seen.mesh) if body else None)
     return scenes

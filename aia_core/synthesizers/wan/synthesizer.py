@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from aia_core.geometry.align import uncut
+from aia_core.geometry.align import paste_back
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.convert import from_bytes
-from aia_core.render.composite import pasted
-from aia_core.render.context import stage
+from aia_core.render.composite import composite
+from aia_core.render.context import render_context
 from aia_core.render.skeleton import Body
 from aia_core.runtime import sessions
 from aia_core.runtime.assets import Asset
@@ -64,7 +64,7 @@ class WanSynthesizer:
     def control(self, track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> Control:
         """What the sampler is given for these frames. The pose has the anchors' shape, and A's expression."""
         meshes = {
-            frame: track.sightings[frame].mesh + track.sightings[frame].pose.carry(offsets)
+            frame: track.observations[frame].mesh + track.observations[frame].pose.carry(offsets)
             for frame, offsets in zip(frames, _offsets(track, anchors, frames), strict=True)
         }
         return control_for(track, self._scenes(track), anchors, meshes, frames, self.identity.portraits[0])
@@ -79,7 +79,7 @@ class WanSynthesizer:
     ) -> Iterator[Patch]:
         def over_box(frame: int) -> Tensor:
             picture = from_bytes([drawn[frame].transpose(2, 0, 1)], track.device)
-            return uncut(picture, self._scenes(track)[frame].view.square, track.sightings[frame].box)
+            return paste_back(picture, self._scenes(track)[frame].view.square, track.observations[frame].box)
 
         known = sorted(anchors.keys() & drawn.keys())
         corrections = {a: colour.correction(layers_of([anchors[a]], track.device), over_box(a)) for a in known}
@@ -89,8 +89,8 @@ class WanSynthesizer:
             return over_box(frame) * gain + offset
 
         for batch in track.batches(frames):
-            ready = stage(track, batch, _offsets(track, anchors, batch))
-            yield from pasted(ready, torch.cat([corrected(frame) for frame in batch]))
+            context = render_context(track, batch, _offsets(track, anchors, batch))
+            yield from composite(context, torch.cat([corrected(frame) for frame in batch]))
 
 
 def _offsets(track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> list[Floats]:

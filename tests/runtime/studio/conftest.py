@@ -17,6 +17,6 @@ def models(generated, monkeypatch):
 
 @pytest.fixture(scope="session")
 def frame(tracked):
-    """The sample's first frame, and its sighting."""
+    """The sample's first frame, and its observation."""
     (rgb,) = itertools.islice(tracked.track.clip.frames(), 1)
-    return rgb, tracked.track.sightings[0]
+    return rgb, tracked.track.observations[0]

@@ -12,7 +12,7 @@ from aia_core.geometry.mesh import face_centre
 from aia_core.runtime import assets
 from aia_core.runtime.fetch import locate
 from aia_core.runtime.sessions import net
-from aia_core.tracking.scrfd import ScrfdFinder
+from aia_core.tracking.scrfd import ScrfdDetector
 from aia_core.types.encoder import chip
 from aia_core.types.patch import interleaved
 
@@ -28,7 +28,7 @@ def test_scrfd_decodes_a_face_into_the_frames_pixels(stride, tmp_path, monkeypat
     monkeypatch.setenv("AIA_MODELS", str(tmp_path))
     points = np.arange(10.0).reshape(5, 2) / 10
     graphs.scrfd(tmp_path / assets.SCRFD.name, stride, 7, 3, (1, 2, 3, 6), points)
-    finder, red = ScrfdFinder(net(assets.SCRFD, "cpu")), np.full((720, 1280, 3), (255, 0, 0), np.uint8)
+    finder, red = ScrfdDetector(net(assets.SCRFD, "cpu")), np.full((720, 1280, 3), (255, 0, 0), np.uint8)
     (face,) = finder.find(red)
     unit = 2 * stride
     assert face.score == pytest.approx(127.5 / 128)
@@ -81,7 +81,7 @@ def test_a_swap_changes_the_face_and_its_eyes_and_nothing_outside_the_matte(
         sides.append(len(crop))
         return 1 - crop.transpose(2, 0, 1) / 255
 
-    seen = tracked.track.sightings[0]
+    seen = tracked.track.observations[0]
     plate = interleaved(seen.plate.read())
     monkeypatch.setattr(type(swapper), "redraw", lambda self, crop, _: crop.transpose(2, 0, 1) / 255)
     same = swapper.swap(tracked.track, identity, 0)

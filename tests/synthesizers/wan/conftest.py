@@ -37,7 +37,7 @@ def still(tracked, consent, tmp_path_factory):
 
     def of(length):
         clip = Numbered(length, one.track.size, one.track.clip.sha256)
-        sightings = dict.fromkeys(range(length), one.track.sightings[0])
-        return replace(one, track=replace(one.track, clip=clip, length=length, sightings=sightings))
+        observations = dict.fromkeys(range(length), one.track.observations[0])
+        return replace(one, track=replace(one.track, clip=clip, length=length, observations=observations))
 
     return of

@@ -14,7 +14,7 @@ class Flat:
     name, models = "flat", ()
 
     def swap(self, track, identity, frame):
-        seen = track.sightings[frame]
+        seen = track.observations[frame]
         masks = np.full((3, seen.box.height, seen.box.width), 255, np.uint8)
         return Patch(frame, seen.box, seen.mesh, Spilled(np.full_like(masks, frame)), Spilled(masks))
 

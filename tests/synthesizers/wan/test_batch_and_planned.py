@@ -36,7 +36,7 @@ class Drift:
     channel: str = "identity"
     reach: int = 0
 
-    def judge(self, track, patches, anchors, frames):
+    def score(self, track, patches, anchors, frames):
         for frame in frames:
             nearest = min(anchors, key=lambda anchor: abs(frame - anchor))
             spoilt = nearest in (self.bad if nearest == frame else self.harmful)
@@ -46,11 +46,11 @@ class Drift:
 
 @pytest.fixture
 def run(still, identity, monkeypatch):
-    monkeypatch.setattr(PulseReferee, "judge", lambda *_: iter(()))
+    monkeypatch.setattr(PulseReferee, "score", lambda *_: iter(()))
 
     def run(placement, drift, start=(), rehearsal=None, **settings):
         policy, costly = Policy(placement=placement, **settings), Costly()
-        mint = steps.anchor(still(41), identity, Flat()).swapped(start, silent)
+        mint = steps.anchor(still(41), identity, Flat()).with_anchors(start, silent)
         if rehearsal:
             monkeypatch.setattr(steps, "identity_referee", lambda *_, **__: rehearsal)
             mint = steps.plan(mint, policy)

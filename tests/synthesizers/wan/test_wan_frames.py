@@ -31,7 +31,7 @@ def levels(mint):
 
 
 def numbered(still, identity, length, anchors=(), drift=0, **settings):
-    mint, sampler = steps.anchor(still(length), identity, Flat()).swapped(anchors, silent), Echo(drift)
+    mint, sampler = steps.anchor(still(length), identity, Flat()).with_anchors(anchors, silent), Echo(drift)
     return steps.synthesize(mint, WanSynthesizer(sampler, identity, crop=32, **settings)), sampler.controls
 
 
@@ -56,7 +56,7 @@ def test_an_anchor_at_any_index_is_shown_kept_and_returned_untouched(anchor, fra
 
 def test_a_span_made_again_leaves_every_other_frame_alone_and_is_padded_with_motion(still, identity):
     mint, controls = numbered(still, identity, 20, [5, 11])
-    again = mint.synthesized(range(5, 12), silent)
+    again = mint.with_synthesized(range(5, 12), silent)
     assert [frame for frame in range(20) if again.patches[frame] is not mint.patches[frame]] == [6, 7, 8, 9, 10]
     assert controls[-1].video[:, 0, 0, 0].tolist() == list(range(5, 14))
     assert levels(again) == list(range(20)) and mint.track.clip.reads == 1
@@ -88,7 +88,7 @@ class Defaced:
         self.track = track
 
     def frames(self):
-        for rgb, seen in zip(self.track.clip.frames(), self.track.sightings.values(), strict=True):
+        for rgb, seen in zip(self.track.clip.frames(), self.track.observations.values(), strict=True):
             hull = cv2.convexHull(seen.mesh[:, :2].astype(np.int32))
             yield rgb ^ cv2.fillConvexPoly(np.zeros_like(rgb), hull, (255, 255, 255))
 
@@ -116,12 +116,12 @@ def test_what_wan_draws_lands_on_the_pixels_that_it_was_cut_from(anchored, ident
 
     real = {
         frame: replace(
-            patch.showing(interleaved(track.sightings[frame].plate.read())), mesh=track.sightings[frame].mesh
+            patch.showing(interleaved(track.observations[frame].plate.read())), mesh=track.observations[frame].mesh
         )
         for frame, patch in anchored.anchors.items()
     }
     (patch,) = WanSynthesizer(Truth(), identity).synthesize(track, real, [7])
-    plate, face = interleaved(track.sightings[7].plate.read()).astype(int), patch.face == 255
+    plate, face = interleaved(track.observations[7].plate.read()).astype(int), patch.face == 255
     errors = {
         (x, y): np.abs(np.roll(plate, (y, x), (0, 1)) - patch.rgb)[face].mean() for x in (-1, 0, 1) for y in (-1, 0, 1)
     }
@@ -131,17 +131,17 @@ def test_what_wan_draws_lands_on_the_pixels_that_it_was_cut_from(anchored, ident
 
 def test_the_crop_ignores_jitter_and_keeps_a_sudden_move_in_view(still):
     track = replace(still(60).track, size=(900, 500))
-    seen, random = track.sightings[0], np.random.default_rng(0)
+    seen, random = track.observations[0], np.random.default_rng(0)
 
     def moved(steps_x):
         meshes = [seen.mesh + np.array([200 + x, 200, 0]) for x in steps_x]
-        return replace(track, sightings={frame: replace(seen, mesh=mesh) for frame, mesh in enumerate(meshes)})
+        return replace(track, observations={frame: replace(seen, mesh=mesh) for frame, mesh in enumerate(meshes)})
 
     jittery = views(moved(random.normal(0, 2, 60)), "head", 64)
     assert np.abs(np.diff([view.square.x for view in jittery.values()])).max() < 0.3
     jumping = moved([0] * 30 + [150] * 30)
     for frame, view in views(jumping, "head", 64).items():
-        inside = (jumping.sightings[frame].mesh[:, :2] - view.corner) * view.scale
+        inside = (jumping.observations[frame].mesh[:, :2] - view.corner) * view.scale
         assert inside.min() > 0 and inside.max() < 64
 
 
@@ -151,7 +151,7 @@ def test_the_full_frame_is_wans_own_size_and_covers_the_frame(still):
 
 
 def test_the_pose_has_vaces_dots_and_colours(tracked):
-    mesh, body = tracked.track.sightings[0].mesh, np.full((18, 2), np.nan)
+    mesh, body = tracked.track.observations[0].mesh, np.full((18, 2), np.nan)
     body[1], body[2] = (150, 330), (50, 330)
     picture = draw_pose(mesh, body, np.zeros(2), 2.5, (1024, 1024))
 
