@@ -19,13 +19,14 @@ from aia_core.head.cutout import cut_out
 from aia_core.head.draft import draft, warnings
 from aia_core.head.geometry import body_map, normal_map, reposed
 from aia_core.head.matting import grown
-from aia_core.head.parts import parts_of
+from aia_core.head.parts import parser_for, parts_of
 from aia_core.media.photo import read_photo
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.convert import to_bytes
 from aia_core.output import still
 from aia_core.provenance import screen
 from aia_core.provenance.consent import Consent, Statement
+from aia_core.runtime.cache import keep_caches_for
 from aia_core.runtime.progress import Progress, silent
 from aia_core.settings import HeadSettings
 from aia_core.types.identity import Identity
@@ -90,12 +91,13 @@ def swap(
     """The first photo of `body` with the head from that of `head`. `pose` stands in for our own body map."""
     device = registry.usable(chosen.device)
     source, target = (crop_head(person.portraits[0], device) for person in (head, body))
+    keep_caches_for(target)
     if pose is not None:
         screen.check_picture(pose, "the pose picture")
     if pose is not None and pose.shape != target.photo.shape:
         sizes = (f"{picture.shape[1]}×{picture.shape[0]}" for picture in (pose, target.photo))
         raise InputError("the pose picture is {}, but the body is {}; they must line up".format(*sizes))
-    parser = registry.parser(chosen.parser, device)
+    parser = parser_for(chosen.parser, device)
     parts, cutout = parts_of(target, parser), cut_out(source, parts_of(source, parser))
     mesh = reposed(source.mesh, target.mesh)
     normal = normal_map(target, mesh, body_map(parts) if pose is None else target.view(pose))

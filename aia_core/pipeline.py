@@ -72,7 +72,7 @@ def make(
     """Everything between tracking and saving. `engines` are those that the settings name, unless others are given."""
     engines = engines or engines_for(identity, settings)
     policy = Policy(**{field.name: getattr(settings, field.name) for field in fields(Policy)})
-    swapper = registry.anchoring(engines.swapper, engines.synthesizer)
+    swapper = engines.synthesizer.anchor_swapper(engines.swapper)
     result = steps.anchor(tracked, identity, swapper, settings.window, settings.seed, progress)
     if policy.placement == "planned":
         result = steps.plan(result, policy, settings.tau, progress, further=engines.further)

@@ -1,39 +1,81 @@
-"""Engines by name. One that is asked for and cannot be had is an error, raised here: nothing stands in for it."""
+"""Every engine, by name. To add one, write its module and give it a line in a table here.
 
-from collections.abc import Sequence
-from pathlib import Path
+A module lists the files that its engines download in `MODELS`. It is imported only when one of them is built, so
+reading these tables costs nothing. An engine that cannot be had is an error: nothing stands in for it.
+"""
 
-import torch
+import importlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
-from aia_core.encoders.dlib_resnet import DlibEncoder
-from aia_core.encoders.studio import arcface, auraface, sface
 from aia_core.errors import InputError
-from aia_core.masks.segmentation import OcclusionMask, ParsingMask
-from aia_core.render.skeleton import Body
 from aia_core.runtime import assets
-from aia_core.runtime.fetch import fetch, locate
-from aia_core.runtime.sessions import Net, net
-from aia_core.settings import DEFAULTS, TRAINED, Settings, check
-from aia_core.swappers.head import HeadSwapper
-from aia_core.swappers.mesh import MeshSwapper
-from aia_core.swappers.studio import hyperswap, inswapper
-from aia_core.synthesizers.ivs.checkpoint import open_checkpoint
-from aia_core.synthesizers.ivs.sampler import ivs_synthesizer
-from aia_core.synthesizers.ivs.student import Student
-from aia_core.synthesizers.wan.synthesizer import WanSynthesizer
-from aia_core.synthesizers.wan.with_diffusers import diffusers_sampler
-from aia_core.synthesizers.warp import WarpSynthesizer
-from aia_core.tracking.detect import TiledDetector
-from aia_core.tracking.dwpose import DWPose
-from aia_core.tracking.scrfd import ScrfdDetector
-from aia_core.tracking.tracker import MeshTracker
-from aia_core.types.encoder import Encoder
-from aia_core.types.engines import Swapper, Synthesizer, Tracker
-from aia_core.types.identity import Identity
+
+if TYPE_CHECKING:
+    from aia_core.render.skeleton import Body
+    from aia_core.settings import Settings
+    from aia_core.types.encoder import Encoder
+    from aia_core.types.engines import Swapper, Synthesizer, Tracker
+    from aia_core.types.identity import Identity
+
+
+@dataclass(frozen=True)
+class Entry:
+    """
+    Attributes:
+        module, builder: Where the function is that makes the engine. It takes the device; a synthesizer's takes the
+            identity, the settings and the device.
+        settings: The fields of `Settings` that only this engine reads. They are part of the name of a data set's pair.
+        regions: What a swapper replaces, or what a synthesizer can carry.
+    """
+
+    module: str
+    builder: str = "build"
+    settings: tuple[str, ...] = ()
+    regions: tuple[str, ...] = ("face",)
+
+    def imported(self) -> ModuleType:
+        return importlib.import_module(f"aia_core.{self.module}")
+
+    def build(self, *arguments: object) -> Any:
+        return getattr(self.imported(), self.builder)(*arguments)
+
+
+_WAN = ("wan_model", "framing", "crop", "longest_pass", "steps", "cfg", "shift", "prompt", "negative")
+_TRAINED = ("longest_pass", "steps", "shift", "pose_strength", "checkpoint")
+
+SWAPPERS = {
+    "mesh": Entry("swappers.mesh"),
+    "inswapper": Entry("swappers.studio", "inswapper"),
+    "hyperswap": Entry("swappers.studio", "hyperswap"),
+    "head": Entry("swappers.head", regions=("head",)),
+}
+SYNTHESIZERS = {
+    "warp": Entry("synthesizers.warp", regions=("face", "head")),
+    "wan": Entry("synthesizers.wan.with_diffusers", settings=_WAN),
+    "ivs": Entry("synthesizers.ivs.sampler", settings=_TRAINED),
+    "student": Entry("synthesizers.ivs.student", settings=_TRAINED),
+}
+ENCODERS = {
+    "dlib": Entry("encoders.dlib_resnet"),
+    "arcface": Entry("encoders.studio", "arcface"),
+    "auraface": Entry("encoders.studio", "auraface"),
+    "sface": Entry("encoders.studio", "sface"),
+}
+DETECTORS = {"mediapipe": Entry("tracking.detect"), "scrfd": Entry("tracking.scrfd")}
+MASKS = {"occlusion": Entry("masks.segmentation", "occlusion"), "parsing": Entry("masks.segmentation", "parsing")}
+
+DEFAULT_DETECTOR = "mediapipe"
+
+_TRACKER, _BODY = Entry("tracking.tracker", "MeshTracker"), Entry("tracking.dwpose")
 
 
 def usable(device: str) -> str:
-    """The device as torch names it, once it has been seen to work."""
+    """The device as torch names it, once it has been seen to work. `auto` takes only CUDA or the CPU."""
+    import torch
+
     if device == "auto":
         return "cuda" if torch.cuda.is_available() else "cpu"
     try:
@@ -43,70 +85,48 @@ def usable(device: str) -> str:
     return device
 
 
-def tracker(name: str, device: str, finder: str = DEFAULTS.finder, masks: Sequence[str] = DEFAULTS.masks) -> Tracker:
+def tracker(name: str, device: str, finder: str = DEFAULT_DETECTOR, masks: Sequence[str] = ()) -> "Tracker":
     """With the encoder of that name. The device named here is the one that all later pixel work on the track uses."""
-    check(finder=finder, masks=tuple(masks))
+    entries = [_entry(DETECTORS, "finder", finder), *(_entry(MASKS, "masks", mask) for mask in masks)]
     device = usable(device)
-    return MeshTracker(
-        encoder(name, device),
-        device,
-        ScrfdDetector(net(assets.SCRFD, device)) if finder == "scrfd" else TiledDetector(),
-        tuple(_mask(mask, device) for mask in masks),
-    )
+    detector, *segmenters = (entry.build(device) for entry in entries)
+    return _TRACKER.build(encoder(name, device), device, detector, tuple(segmenters))
 
 
-def _mask(name: str, device: str) -> OcclusionMask | ParsingMask:
-    return OcclusionMask(net(assets.XSEG, device)) if name == "occlusion" else ParsingMask(net(assets.BISENET, device))
+def encoder(name: str, device: str) -> "Encoder":
+    return _entry(ENCODERS, "encoder", name).build(usable(device))
 
 
-def encoder(name: str, device: str) -> Encoder:
-    check(encoder=name)
-    if name == "dlib":
-        fetch(assets.DLIB_RESNET)
-        return DlibEncoder(usable(device))
-    return {"arcface": arcface, "auraface": auraface, "sface": sface}[name](usable(device))
+def swapper(name: str, device: str = "cpu") -> "Swapper":
+    return _entry(SWAPPERS, "swapper", name).build(usable(device))
 
 
-def swapper(name: str, device: str = DEFAULTS.device) -> Swapper:
-    check(swapper=name)
-    if name == "mesh":
-        return MeshSwapper()
-    if name == "head":
-        return HeadSwapper()
-    return {"inswapper": inswapper, "hyperswap": hyperswap}[name](encoder("arcface", device), usable(device))
+def synthesizer(name: str, identity: "Identity", settings: "Settings") -> "Synthesizer":
+    return _entry(SYNTHESIZERS, "engine", name).build(identity, settings, usable(settings.device))
 
 
-def body(device: str) -> Body | None:
-    """DWPose, if its file is on this machine. The face does not depend on it, so it is never downloaded unasked."""
-    return DWPose(net(assets.DWPOSE, usable(device))) if locate(assets.DWPOSE) else None
+def body(device: str) -> "Body | None":
+    return _BODY.build(usable(device))
 
 
-def parser(choice: str, device: str) -> Net | None:
-    """BiSeNet, for a head swap's masks. `auto` never downloads it."""
-    check(parser=choice)
-    wanted = choice == "on" or (choice == "auto" and locate(assets.BISENET))
-    return net(assets.BISENET, usable(device)) if wanted else None
+def optional_models() -> tuple[assets.Asset, ...]:
+    """The files that engines download when they are asked for, beyond the embedded ones."""
+    entries = [entry for table in (DETECTORS, ENCODERS, SWAPPERS, SYNTHESIZERS, MASKS) for entry in table.values()]
+    declared = (asset for entry in (*entries, _BODY) for asset in getattr(entry.imported(), "MODELS", ()))
+    return tuple(asset for asset in dict.fromkeys(declared) if asset not in assets.ALL)
 
 
-def synthesizer(name: str, identity: Identity | None = None, settings: Settings = DEFAULTS) -> Synthesizer:
-    """All but `warp` are made for one person, so they need the identity."""
-    check(engine=name)
-    if name == "warp":
-        return WarpSynthesizer()
-    if identity is None:
-        raise InputError(f"the {name} engine needs the identity")
-    device = usable(settings.device)
-    if name in TRAINED:
-        trained = open_checkpoint(Path(settings.checkpoint or "").expanduser(), name, settings.backbone)
-        if name == "ivs":
-            return ivs_synthesizer(trained, identity, settings, device)
-        return Student(trained, identity, settings, device)
-    sampler = diffusers_sampler(settings, device)
-    return WanSynthesizer(
-        sampler, identity, body(settings.device), settings.framing, settings.crop, settings.longest_pass, settings.seed
-    )
+def check_pairing(swapper: str, engine: str) -> None:
+    """Refuse a synthesizer that cannot carry what the swapper replaces."""
+    (region,) = _entry(SWAPPERS, "swapper", swapper).regions
+    able = [name for name, entry in SYNTHESIZERS.items() if region in entry.regions]
+    if engine not in able:
+        raise InputError(
+            f"the {engine} engine makes only the face; use the {able[0]} engine with the {swapper} swapper"
+        )
 
 
-def anchoring(swapper: Swapper, synthesizer: Synthesizer) -> Swapper:
-    """What makes the anchors. A student's mint is its own work throughout."""
-    return synthesizer if isinstance(synthesizer, Student) else swapper
+def _entry(table: Mapping[str, Entry], setting: str, name: str) -> Entry:
+    if name not in table:
+        raise InputError(f"{setting} is {name!r}; use {' or '.join(table)}")
+    return table[name]

@@ -5,24 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from aia_core import registry
 from aia_core.errors import InputError
 
 CONSENT_BASES = ("self", "written", "synthetic")
 
-ENCODERS = ("dlib", "arcface", "auraface", "sface")
+ENCODERS = tuple(registry.ENCODERS)
 
-TRAINED = ("ivs", "student")
+TRAINED = tuple(name for name, entry in registry.SYNTHESIZERS.items() if "checkpoint" in entry.settings)
 """The engines that sample a checkpoint."""
 
 CHOICES: dict[str, tuple[str, ...]] = {
     "subject": ("largest", "left", "right"),
-    "engine": ("warp", "wan", *TRAINED),
-    "swapper": ("mesh", "inswapper", "hyperswap", "head"),
+    "engine": tuple(registry.SYNTHESIZERS),
+    "swapper": tuple(registry.SWAPPERS),
     "encoder": ENCODERS,
     "further": ENCODERS,
     "held_out": ENCODERS,
-    "finder": ("mediapipe", "scrfd"),
-    "masks": ("occlusion", "parsing"),
+    "finder": tuple(registry.DETECTORS),
+    "masks": tuple(registry.MASKS),
     "parser": ("auto", "on", "off"),
     "framing": ("head", "face", "frame"),
     "anchors": ("random", "ends"),
@@ -171,11 +172,6 @@ def check_distinct(encoders: Sequence[str]) -> None:
             raise InputError(f"the encoder {name} is named twice; each one either judges or is held out, once")
 
 
-def check_pairing(swapper: str, engine: str) -> None:
-    if swapper == "head" and engine != "warp":
-        raise InputError(f"the {engine} engine makes only the face; use the warp engine with the head swapper")
-
-
 def frame_numbers(text: str) -> tuple[int, ...]:
     """Frames typed as numbers and ranges, as in "3, 10-12", in order."""
     frames: set[int] = set()
@@ -196,7 +192,7 @@ class Settings:
     encoder: str = "dlib"
     further: tuple[str, ...] = ()
     held_out: str | None = None
-    finder: str = "mediapipe"
+    finder: str = registry.DEFAULT_DETECTOR
     masks: tuple[str, ...] = ()
     tau: float | None = None
     budget: int = 8
@@ -230,7 +226,7 @@ class Settings:
     def __post_init__(self) -> None:
         check(**{field.name: getattr(self, field.name) for field in fields(self)})
         check_distinct([name for name in (self.encoder, *self.further, self.held_out) if name])
-        check_pairing(self.swapper, self.engine)
+        registry.check_pairing(self.swapper, self.engine)
         if self.engine in TRAINED and not self.checkpoint:
             raise InputError(f"the {self.engine} engine needs --checkpoint: the file from aia train {self.engine}")
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from aia_core import registry
 from aia_core.errors import InputError
 from aia_core.gate import Footage, check_consent
-from aia_core.loop import algorithm, planning
+from aia_core.loop import driver, planning
 from aia_core.loop.scheduler import Watch
 from aia_core.masks.mattes import with_masks
 from aia_core.ops.arrays import Bytes
@@ -17,7 +18,6 @@ from aia_core.referees.pulse import PulseReferee
 from aia_core.referees.spectral import SpectralReferee
 from aia_core.runtime.progress import Progress, silent
 from aia_core.settings import DEFAULTS, check, check_distinct
-from aia_core.swappers.head import HeadSwapper, carrying, with_whole_heads
 from aia_core.texture.bands import BandSplit
 from aia_core.texture.grain import ReGrain
 from aia_core.types.encoder import Encoder
@@ -36,8 +36,11 @@ class Tracked:
     cost: Cost
 
 
-def track(footage: Footage, tracker: Tracker, subject: str | Path = "largest", progress: Progress = silent) -> Tracked:
-    began = time.perf_counter()
+def track(
+    footage: Footage, tracker: Tracker | None = None, subject: str | Path = "largest", progress: Progress = silent
+) -> Tracked:
+    """Follow the subject. Without a `tracker`, the default one does."""
+    began, tracker = time.perf_counter(), tracker or registry.tracker(DEFAULTS.encoder, DEFAULTS.device)
     if isinstance(subject, str):
         check(subject=subject)
     return Tracked(tracker.track(footage.clip, subject, progress), footage.consent, Cost().plus("track", began))
@@ -58,8 +61,7 @@ def anchor(
 ) -> Mint:
     """Line 3 of Algorithm 1: swap the first and last frame of each segment."""
     check(window=window, seed=seed)
-    if isinstance(swapper, HeadSwapper):
-        tracked = replace(tracked, track=with_whole_heads(tracked.track, progress))
+    tracked = replace(tracked, track=swapper.prepare(tracked.track, progress))
     segments = tracked.track.segments(window)
     mint = Mint(tracked.track, tracked.consent, identity, Recipe(swapper, window, seed), segments, cost=tracked.cost)
     check_consent(mint)
@@ -80,7 +82,7 @@ def plan(
 
 def synthesize(mint: Mint, synthesizer: Synthesizer, progress: Progress = silent) -> Mint:
     """Line 4: make every frame between the anchors."""
-    frames, synthesizer = sorted(mint.track.observations), carrying(mint.recipe.swapper, synthesizer)
+    frames, synthesizer = sorted(mint.track.observations), mint.recipe.swapper.adapt(synthesizer)
     mint = replace(mint, recipe=replace(mint.recipe, synthesizer=synthesizer), patches=mint.anchors)
     return _scored_again(
         mint.with_synthesized(frames, progress).with_texture(frames, mint.recipe.texture_passes, progress), progress
@@ -156,7 +158,7 @@ def close_loop(
         else:
             mint = synthesize(planned, mint.synthesizer, progress)
     mint = _referee(replace(mint, recipe=replace(mint.recipe, policy=policy)), PulseReferee(), progress)
-    return algorithm.run(mint, policy, progress, watch)
+    return driver.run(mint, policy, progress, watch)
 
 
 def _checked(mint: Mint, policy: Policy | None) -> Policy:

@@ -27,6 +27,8 @@ from aia_core.output.save import save
 from aia_core.runtime import assets
 from aia_core.runtime.fetch import fetch
 from aia_core.settings import DEFAULTS, Settings
+from aia_core.synthesizers.warp import WarpSynthesizer
+from aia_core.types.engines import Synthesizer
 from aia_core.types.patch import Patch
 from aia_core.types.track import Track
 
@@ -69,14 +71,14 @@ class _ThroughDlib(DlibEncoder):
 
 
 @dataclass(frozen=True)
-class _Whole:
+class _Whole(Synthesizer):
     """The warp engine, without its offer to make one frame on trial."""
 
     name: str = "warp"
     models: tuple[assets.Asset, ...] = ()
 
     def synthesize(self, track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> Iterator[Patch]:
-        return registry.synthesizer("warp").synthesize(track, anchors, frames)
+        return WarpSynthesizer().synthesize(track, anchors, frames)
 
 
 def literal(footage: Footage) -> None:

@@ -16,6 +16,7 @@ from aia_core.output.pair import write_pair
 from aia_core.output.save import save
 from aia_core.runtime.progress import silent
 from aia_core.settings import Settings
+from aia_core.synthesizers.warp import WarpSynthesizer
 from aia_core.types.mint import Mint
 
 PAIRS = (
@@ -77,7 +78,7 @@ def grain(footage: Footage) -> None:
 def smoothed(footage: Footage, clip: str, face: str) -> Mint:
     """A swap with a beauty filter on it."""
     mint = steps.anchor(footage.tracked(clip, 40), footage.identity(face), registry.swapper("mesh"))
-    mint = steps.synthesize(mint, registry.synthesizer("warp"))
+    mint = steps.synthesize(mint, WarpSynthesizer())
     patches = {}
     for frame, patch in mint.patches.items():
         skin = patch.masks.read()[2][..., None] / 255

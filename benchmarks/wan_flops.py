@@ -27,6 +27,7 @@ from aia_core.runtime.progress import silent
 from aia_core.settings import DEFAULTS
 from aia_core.synthesizers.wan.passes import STRIDE, padded, passes
 from aia_core.synthesizers.warp import WarpSynthesizer
+from aia_core.types.engines import Synthesizer
 from aia_core.types.mint import Mint, Policy, frames_of
 from aia_core.types.patch import Patch
 from aia_core.types.track import Track
@@ -60,7 +61,7 @@ def price(track: Track, anchors: Sequence[int], frames: Sequence[int], longest: 
 
 
 @dataclass
-class StandIn:
+class StandIn(Synthesizer):
     requests: list[tuple[list[int], Sequence[int]]] = field(default_factory=list)
     name: str = "warp"
     models: tuple[Asset, ...] = ()

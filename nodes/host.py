@@ -22,7 +22,9 @@ def progress() -> Progress:
 
 
 def device() -> str:
-    return str(model_management.get_torch_device())
+    """The host's device if it is a CUDA or ROCm card. MPS and DirectML lack operations that the core needs."""
+    chosen = model_management.get_torch_device()
+    return str(chosen) if chosen.type == "cuda" else "cpu"
 
 
 def share_memory() -> None:

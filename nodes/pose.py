@@ -44,7 +44,7 @@ class PoseExtract(Node):
                     ["auto", "cpu"],
                     default="auto",
                     advanced=True,
-                    tooltip="Where this and every later step works on pixels. auto is ComfyUI's own device.",
+                    tooltip="Where this and every later step works on pixels. auto is ComfyUI's CUDA card, or the CPU.",
                 ),
                 setting("finder", advanced=True),
                 *(

@@ -18,6 +18,7 @@ class WarpAnchoredSynth(Node):
 
     @classmethod
     def execute(cls, mint: "Mint") -> io.NodeOutput:
-        from aia_core import registry, steps
+        from aia_core import steps
+        from aia_core.synthesizers.warp import WarpSynthesizer
 
-        return views.showing(steps.synthesize(mint, registry.synthesizer("warp"), host.progress()))
+        return views.showing(steps.synthesize(mint, WarpSynthesizer(), host.progress()))

@@ -16,6 +16,7 @@ from typing import NoReturn
 from aia_core import __version__
 from aia_core.cli import batch, demo, doctor, experiment, forget, headswap, measure, mint, models, train, verify
 from aia_core.errors import AIAError, InputError
+from aia_core.runtime.host import claim_process
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -48,6 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def run() -> NoReturn:
     """The console script."""
+    claim_process()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that being stopped also clears half-written files.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # τ and ε, on a Windows pipe.

@@ -2,6 +2,7 @@
 
 import argparse
 
+from aia_core import registry
 from aia_core.cli.console import AddParser
 from aia_core.runtime import assets
 from aia_core.runtime.fetch import fetch, locate
@@ -19,7 +20,7 @@ def run(options: argparse.Namespace) -> int:
             fetch(asset)
     rows = [("FILE", "SET", "LICENCE", "STATE", "PURPOSE")] + [
         (asset.name, group, asset.licence, "present" if locate(asset) else "absent", asset.purpose)
-        for group, members in (("embedded", assets.ALL), ("studio", assets.STUDIO))
+        for group, members in (("embedded", assets.ALL), ("studio", registry.optional_models()))
         for asset in members
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

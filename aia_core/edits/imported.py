@@ -14,6 +14,7 @@ from aia_core.provenance import screen
 from aia_core.runtime.assets import Asset
 from aia_core.runtime.progress import Progress, counted, silent
 from aia_core.settings import DEFAULTS
+from aia_core.types.engines import Swapper, Synthesizer
 from aia_core.types.identity import Identity
 from aia_core.types.mint import Mint
 from aia_core.types.patch import Patch
@@ -21,7 +22,7 @@ from aia_core.types.track import Track
 
 
 @dataclass(frozen=True)
-class Imported:
+class Imported(Swapper, Synthesizer):
     """Both swapper and synthesizer, with every frame ready."""
 
     patches: Mapping[int, Patch]

@@ -19,11 +19,19 @@ from aia_core.types.track import Observation, Track
 
 
 @dataclass(frozen=True)
-class Painted:
+class Painted(Swapper):
     """A swapper that has some frames ready. It asks `other` for the rest, or with none, warps them from those."""
 
-    keyframes: Mapping[int, Patch]
+    painted: Mapping[int, Patch]
     other: Swapper | None
+
+    @property
+    def keyframes(self) -> Mapping[int, Patch]:
+        return self.painted
+
+    @property
+    def automatic(self) -> Swapper | None:
+        return self.other
 
     @property
     def name(self) -> str:
@@ -56,7 +64,7 @@ def set_anchor(mint: Mint, frame: int, rgb: Bytes, *, carry: bool = False, progr
     With `carry`, the other anchors are made from the painted ones too, and so are those that the loop adds.
     """
     check_consent(mint)
-    if mint.recipe.swapper.name == "head":
+    if mint.recipe.swapper.region != "face":
         raise InputError("a painted anchor holds only the face; use it with another swapper than head")
     seen, about = observation_at(mint.track, frame), f"the picture for frame {frame}"
     screen.check_picture(rgb, about)
@@ -64,10 +72,9 @@ def set_anchor(mint: Mint, frame: int, rgb: Bytes, *, carry: bool = False, progr
     offsets = shape_offsets_in(seen, rgb)
     if offsets is None:
         raise InputError(f"{about} has no face where the subject's is; paint on that very frame")
-    before = mint.recipe.swapper
-    earlier = before if isinstance(before, Painted) else Painted({}, before)
+    earlier = mint.recipe.swapper
     keyframes = {**earlier.keyframes, frame: face_from(mint.track, frame, rgb, offsets)}
-    swapper = Painted(keyframes, None if carry else earlier.other)
+    swapper = Painted(keyframes, None if carry else earlier.automatic)
     anchors = [frame] if swapper.other else sorted({frame, *mint.anchors})
     mint = replace(mint, recipe=replace(mint.recipe, swapper=swapper), exits={}).with_anchors(anchors, progress)
     frames = anchors

@@ -1,6 +1,5 @@
 """dlib's face recognition ResNet, read from dlib's own file and run batched in torch."""
 
-import functools
 import math
 import re
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ from aia_core.geometry.align import aligned
 from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.runtime import assets
+from aia_core.runtime.cache import device_cache
 from aia_core.runtime.fetch import fetch
 
 _PADDING = 0.25
@@ -53,7 +53,7 @@ class DlibEncoder:
 
     def describe(self, chips: Sequence[Bytes]) -> Floats:
         """(N, 128): dlib's own descriptors, not normalised."""
-        layers, projection = _weights(self.device)
+        layers, projection = _weights(torch.device(self.device))
         described = []
         with torch.inference_mode():
             for first in range(0, len(chips), _BATCH):
@@ -81,8 +81,8 @@ def _features(pixels: Tensor, layers: list[Layer]) -> Tensor:
     return x.mean((2, 3))
 
 
-@functools.cache
-def _weights(device: str) -> tuple[list[Layer], Tensor]:
+@device_cache()
+def _weights(device: torch.device) -> tuple[list[Layer], Tensor]:
     """The convolutions, each with its affine layer folded in, and the final projection."""
     *records, projection = _parameters(fetch(assets.DLIB_RESNET).read_bytes())
     widths = [32, *(width for width in _WIDTHS for _ in range(2))]
@@ -109,3 +109,8 @@ def _parameters(data: bytes) -> list[Tensor]:
         records.append(torch.from_numpy(np.frombuffer(data, "<f4", count, at).copy()))
         at += 4 * count
     return records
+
+
+def build(device: str) -> DlibEncoder:
+    fetch(assets.DLIB_RESNET)
+    return DlibEncoder(device)

@@ -12,6 +12,8 @@ from aia_core.ops.blob import blob
 from aia_core.runtime import assets
 from aia_core.runtime.sessions import Net, Studio, net
 
+MODELS = (assets.ARCFACE, assets.AURAFACE, assets.SFACE)
+
 
 @dataclass(frozen=True)
 class StudioEncoder(Studio):

@@ -29,7 +29,7 @@ _LABELS = ("clip", "mode", "placement")
 
 
 @dataclass(frozen=True)
-class _Insatiable:
+class _Insatiable(Referee):
     """Fails every frame but the anchors, in the order of their scores, so that Algorithm 1 spends its whole budget."""
 
     inner: Referee

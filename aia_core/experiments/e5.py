@@ -13,7 +13,7 @@ from aia_core.experiments.findings import Findings, panels
 from aia_core.experiments.judge import Judge
 from aia_core.experiments.statistics import Interval, Row, by_clip, interval, paired, reduction, verdict, where
 from aia_core.factory.card import markdown
-from aia_core.loop import algorithm
+from aia_core.loop import driver
 from aia_core.loop.replay import failing_channel
 from aia_core.output.save import save
 from aia_core.runtime.progress import silent
@@ -73,7 +73,7 @@ def _timed(case: Case, stock: Mint, policy: Policy) -> list[tuple[Mint, float]]:
     now = clock(case.track.device)
     turns: list[tuple[Mint, float]] = []
     began = now()
-    algorithm.run(stock, policy, silent, lambda mint: turns.append((mint, now() - began)))
+    driver.run(stock, policy, silent, lambda mint: turns.append((mint, now() - began)))
     return turns
 
 

@@ -34,17 +34,6 @@ def features(crops: Sequence[Bytes], device: str) -> list[Floats]:
     return found
 
 
-def frechet(first: Sequence[Floats], second: Sequence[Floats]) -> float:
-    """Between the Gaussians that fit two sets of features. NaN if either has fewer than two."""
-    if min(len(first), len(second)) < 2:
-        return float("nan")
-    sets = [np.array(one, np.float64) for one in (first, second)]
-    a, b = ((one - one.mean(0)) / np.sqrt(len(one) - 1) for one in sets)
-    # The trace of √(AᵀA BᵀB) is the sum of the singular values of ABᵀ, which holds for singular covariances too.
-    shared = np.linalg.norm(a @ b.T, "nuc")
-    return float(np.square(sets[0].mean(0) - sets[1].mean(0)).sum() + (a**2).sum() + (b**2).sum() - 2 * shared)
-
-
 @functools.cache
 def _model(file: Path, device: str) -> Any:
     try:

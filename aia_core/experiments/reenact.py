@@ -10,14 +10,14 @@ from aia_core.render.composite import composite
 from aia_core.render.context import render_context
 from aia_core.runtime.assets import Asset
 from aia_core.types.encoder import chip
-from aia_core.types.engines import Score
+from aia_core.types.engines import Referee, Score, Swapper
 from aia_core.types.identity import Identity
 from aia_core.types.patch import Patch, interleaved
 from aia_core.types.track import Track
 
 
 @dataclass(frozen=True)
-class RealFrames:
+class RealFrames(Swapper):
     """The swapper that changes nothing."""
 
     name: str = "real"
@@ -30,7 +30,7 @@ class RealFrames:
 
 
 @dataclass(frozen=True)
-class TrueFaceReferee:
+class TrueFaceReferee(Referee):
     """Equation 1 with each true frame's embedding in the place of e_B. A real anchor scores 1."""
 
     truth: Mapping[int, Floats]

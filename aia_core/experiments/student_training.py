@@ -10,7 +10,6 @@ from pathlib import Path
 
 from aia_core import registry, steps
 from aia_core.errors import InputError
-from aia_core.experiments import fvd
 from aia_core.experiments.cases import Case
 from aia_core.experiments.judge import Judge
 from aia_core.experiments.material import Material
@@ -20,6 +19,7 @@ from aia_core.factory import batch
 from aia_core.factory.keys import key
 from aia_core.factory.store import Say, read_json, write_csv, write_json
 from aia_core.ops.arrays import Floats
+from aia_core.ops.frechet import frechet
 from aia_core.output.folder import check_free
 from aia_core.output.save import save
 from aia_core.runtime.progress import Progress, silent
@@ -103,7 +103,7 @@ class StudentTraining:
                 seen = video_features(mint)
                 real, made = real + seen[0], made + seen[1]
                 self._keep_sample(student, mint)
-            distance = fvd.frechet(real, made)
+            distance = frechet(real, made)
             self._marked[student] = [{**row, "fvd": distance} for row in rows]
         return self._marked[student]
 
@@ -136,7 +136,7 @@ class StudentTraining:
 
     def _swapped(self, case: Case, student: Path) -> Mint:
         engine = registry.synthesizer("student", case.identity, self._drawing(student))
-        swapper = registry.anchoring(registry.swapper(Settings.swapper), engine)
+        swapper = engine.anchor_swapper(registry.swapper(Settings.swapper))
         mint = steps.anchor(case.tracked, case.identity, swapper, self.settings.window, self.settings.seed)
         mint = case.scored(steps.synthesize(mint, engine, self.progress))
         spectral = replace(steps.spectral_referee(mint, None), cutoff=self.settings.cutoff)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from aia_core import registry
 from aia_core.errors import InputError
 from aia_core.factory.manifest import Row, Take, located
 from aia_core.factory.store import Store, read_json, write_json
@@ -23,8 +24,6 @@ _NAMING = (
     *("cutoff", "window", "placement", "regenerate", "on_failure", "pins", "vetoes", "texture", "format", "label"),
     "seed",
 )
-_NAMING_WAN = ("wan_model", "framing", "crop", "longest_pass", "steps", "cfg", "shift", "prompt", "negative")
-_NAMING_TRAINED = ("longest_pass", "steps", "shift", "pose_strength")
 
 
 def key(*parts: object) -> str:
@@ -77,6 +76,6 @@ class Keys:
 @functools.lru_cache(maxsize=256)
 def _settings_key(settings: Settings) -> str:
     values = asdict(settings)
-    own = {"wan": _NAMING_WAN, **dict.fromkeys(TRAINED, _NAMING_TRAINED)}.get(settings.engine, ())
-    named = (values[name] for name in (*_NAMING, *own))
+    own = (*registry.SYNTHESIZERS[settings.engine].settings, *registry.SWAPPERS[settings.swapper].settings)
+    named = (values[name] for name in (*_NAMING, *own) if name != "checkpoint")  # That goes in by its hash.
     return key(*(float(value) if isinstance(value, int) else value for value in named))  # A workflow writes 40.0 as 40.

@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from aia_core.geometry.pose import pose_of
 from aia_core.geometry.shape import shape_of, shape_offsets
@@ -42,11 +41,7 @@ def body_map(parts: Parts) -> Tensor:
 
 def normal_map(head_crop: HeadCrop, mesh: Floats, body: Tensor) -> Tensor:
     """I_normal, (1, 3, H, W): the mesh over a body map. Red points right, green up, and blue at the camera."""
-    vertices, faces = from_floats(mesh, head_crop.device), uv.triangles(body.device)
-    a, b, c = vertices[faces].unbind(1)
-    normals = torch.zeros_like(vertices).index_add_(
-        0, faces.flatten(), torch.linalg.cross(b - a, c - a).repeat_interleave(3, 0)
-    )
-    normals, inside = drawn(mesh, functional.normalize(normals) * normals.new_tensor([-1, 1, 1]), *head_crop.shape)
+    (normals,) = uv.vertex_normals(from_floats(mesh, body.device)[None])
+    normals, inside = drawn(mesh, normals * normals.new_tensor([-1, 1, 1]), *head_crop.shape)
     unit = normals * normals.square().sum(1, keepdim=True).clamp_min(1e-24).rsqrt()  # `normalize` is slow on planes.
     return torch.lerp(body, unit / 2 + 0.5, inside)

@@ -19,9 +19,11 @@ from aia_core.ops.blob import IMAGENET, blob
 from aia_core.ops.convert import from_floats, to_bytes
 from aia_core.ops.filters import resize, smoothstep, weighted_blur
 from aia_core.ops.spectrum import masked_mean
+from aia_core.runtime import assets
 from aia_core.runtime.assets import PERSON
+from aia_core.runtime.fetch import locate
 from aia_core.runtime.litert import model, normalise_exposure
-from aia_core.runtime.sessions import Net
+from aia_core.runtime.sessions import Net, net
 
 NECK = 0.29
 """Half the width of a neck, in face heights."""
@@ -160,3 +162,8 @@ def _hanging(top: Tensor, allowed: Tensor) -> Tensor:
     for row in range(1, len(reached)):
         reached[row] |= open_[row] & (np.convolve(reached[row - 1], np.ones(3), "same") > 0)
     return from_floats(reached, top.device)[None, None]
+
+
+def parser_for(choice: str, device: str) -> Net | None:
+    """BiSeNet, if the `parser` setting asks for it. `auto` never downloads it."""
+    return net(assets.BISENET, device) if choice == "on" or (choice == "auto" and locate(assets.BISENET)) else None

@@ -4,9 +4,8 @@ import sys
 import time
 from dataclasses import replace
 
-from aia_core.loop import algorithm
+from aia_core.loop import driver
 from aia_core.runtime.progress import Progress
-from aia_core.swappers.head import carrying
 from aia_core.synthesizers.warp import WarpSynthesizer
 from aia_core.types.engines import Referee
 from aia_core.types.mint import Mint, Policy
@@ -23,13 +22,13 @@ class _Rehearsing(WarpSynthesizer):
 def plan(mint: Mint, policy: Policy, referee: Referee, progress: Progress) -> Mint:
     """The mint with more anchors, and with no other frames or scores."""
     began, frames = time.perf_counter(), sorted(mint.track.observations)
-    warp = carrying(mint.recipe.swapper, _Rehearsing())
+    warp = mint.recipe.swapper.adapt(_Rehearsing())
     recipe = replace(mint.recipe, synthesizer=warp, texture_passes=(), referees={referee.channel: referee})
     draft = replace(mint, recipe=recipe, patches=mint.anchors, scores={}, history=())
     draft = draft.with_synthesized(frames, progress).with_scores(frames, [referee], progress)
     # One anchor is held back for a sag that only the real synthesizer shows.
     rehearsal = replace(policy, placement="adaptive", regenerate="span", budget=max(policy.budget - 1, 2))
-    draft = algorithm.run(draft, rehearsal, progress, lambda _: None)
+    draft = driver.run(draft, rehearsal, progress, lambda _: None)
 
     # An anchor whose span the warp engine undid is still a good one at a hard frame, and costs the next engine nothing.
     turns = [turn for turn in draft.history if turn.span]

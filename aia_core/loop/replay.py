@@ -1,47 +1,20 @@
-"""What a turn of the loop does to a mint: vet an anchor, replay the recipe on its span, and keep the better version."""
+"""Line 19 of Algorithm 1: replay the recipe on a new anchor's span, and keep the better version."""
 
 import heapq
-import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from aia_core.runtime.progress import Progress
-from aia_core.types.engines import Framewise, Quick
 from aia_core.types.mint import CHANNELS, Iteration, Mint, Policy, Segment, frames_of
 
 _USUAL = Policy()
-_AHEAD = 3
-_HOPELESS = -0.005  # Restoring texture hardly moves an identity score, so an anchor this far short gets none.
 
 
 def failing_channel(mint: Mint, segment: Segment) -> str | None:
     failing = (c for c in CHANNELS if any(score.margin < 0 for score in mint.scores_in(c, segment).values()))
     return next(failing, None)
-
-
-@dataclass
-class Vetting:
-    """Scores anchors before they are installed. An anchor depends on no other, so one made early stays good."""
-
-    progress: Progress
-    _made: dict[int, Mint] = field(default_factory=dict)
-
-    def __call__(self, mint: Mint, frame: int, then: Iterable[int] = ()) -> tuple[Mint, Mint | None]:
-        """The mint, charged for the work, and a trial with the anchor in, or None if that is bad.
-
-        `then` are the likely next frames. Refusals come in runs, so after one a quick swapper makes a few together.
-        """
-        if frame not in self._made:
-            ahead = isinstance(mint.recipe.swapper, Quick) and mint.history and mint.history[-1].outcome == "skipped"
-            frames = [frame, *itertools.islice((f for f in then if f not in self._made), _AHEAD if ahead else 0)]
-            self._made |= dict.fromkeys(frames, _on_trial(mint, frames, self.progress))
-            mint = replace(mint, cost=self._made[frame].cost)
-        trial = self._made.pop(frame)
-        if trial.scores["identity"][frame].margin >= 0:
-            return mint, trial
-        return replace(mint, history=(*mint.history, _iteration(mint, trial, frame, "identity", None, "skipped"))), None
 
 
 def try_anchors(
@@ -54,12 +27,12 @@ def try_anchors(
             after = _take_frame(after, trials[frame], frame)
         after, span = _with_reach(mint, after, frames, gap, policy)
         # Most spans that get worse do so at their worst frame, and then the rest need not be made.
-        worst = _worst_made(after, span) if isinstance(mint.synthesizer, Framewise) else []
+        worst = _worst_made(after, span) if mint.synthesizer.framewise else []
         after = score_frames(after.with_synthesized(worst, progress), worst, progress)
         if not worst or after.scores["identity"][worst[0]].margin >= _shortfalls(mint, span)[0][0]:
             after = _regenerate_span(after, frames, span, progress, done=worst)
         outcome = "reverted" if _shortfalls(after, span) < _shortfalls(mint, span) else "installed"
-        history = (*mint.history, *(_iteration(mint, after, frame, channel, span, outcome) for frame in frames))
+        history = (*mint.history, *(iteration(mint, after, frame, channel, span, outcome) for frame in frames))
         mint = replace(after if outcome == "installed" else mint, history=history, cost=after.cost)
     return mint
 
@@ -71,7 +44,7 @@ def add_anchors(
     for gap, frames in _by_gap(mint, segment, wanted, policy).items():
         after, span = _with_reach(mint, _anchored(mint, frames, progress), frames, gap, policy)
         after = _regenerate_span(after, frames, span, progress)
-        turns = (_iteration(mint, after, frame, "identity", span, outcome) for frame in frames)
+        turns = (iteration(mint, after, frame, "identity", span, outcome) for frame in frames)
         mint = replace(after, history=(*mint.history, *turns))
     return mint
 
@@ -88,7 +61,7 @@ def _by_gap(mint: Mint, segment: Segment, frames: Iterable[int], policy: Policy)
 def _with_reach(before: Mint, after: Mint, frames: list[int], gap: Segment, policy: Policy) -> tuple[Mint, Segment]:
     """`after`, with a reach on its new anchors if the synthesizer keeps to one, and the part of `gap` within it."""
     synthesizer = before.synthesizer
-    if policy.regenerate != "span" or not isinstance(synthesizer, Framewise):
+    if policy.regenerate != "span" or not synthesizer.framewise:
         return after, gap
     reaches = {frame: synthesizer.reach_of(after.patches[frame], before.patches[frame]) for frame in frames}
     anchors = {**after.anchors, **{frame: replace(after.anchors[frame], reach=r) for frame, r in reaches.items()}}
@@ -118,14 +91,6 @@ def _anchored(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:
     return score_frames(mint.with_anchors(frames, progress), frames, progress)
 
 
-def _on_trial(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:
-    """`_anchored`, except that a hopeless anchor keeps the score that it has as the swapper made it."""
-    mint = mint.with_anchors(frames, progress).with_scores(frames, [mint.recipe.referees["identity"]], progress)
-    return score_frames(
-        mint, [frame for frame in frames if mint.scores["identity"][frame].margin >= _HOPELESS], progress
-    )
-
-
 def score_frames(mint: Mint, frames: Sequence[int], progress: Progress) -> Mint:
     """With new frames restored as they would be seen, and scored by the referees that look at one frame at a time."""
     referees = [referee for referee in mint.recipe.referees.values() if not referee.reach]
@@ -148,8 +113,8 @@ def _shortfalls(mint: Mint, span: Segment) -> list[tuple[float, float]]:
     return [(min(shortfall), sum(shortfall)) for shortfall in shortfalls]
 
 
-def _iteration(before: Mint, after: Mint, frame: int, channel: str, span: Segment | None, outcome: str) -> Iteration:
-    where = span if span and channel == "pulse" else (frame, frame)
+def iteration(before: Mint, after: Mint, frame: int, channel: str, span: Segment | None, outcome: str) -> Iteration:
+    where = span if span and before.recipe.referees[channel].anchors_only else (frame, frame)
     values = (min(m.scores_in(channel, where).values(), key=lambda s: s.margin, default=None) for m in (before, after))
     first, second = (score.value if score else 0.0 for score in values)
     return Iteration(frame, channel, span, first, second, outcome)

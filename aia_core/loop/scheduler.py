@@ -1,21 +1,19 @@
 """Run the loop on each segment by itself, and join the results.
 
-A turn of the loop often waits on a single frame. With engines that work frame by frame, a few segments therefore run
-side by side and share the cores. The result is the same either way.
+A turn of the loop often waits on a single frame. On a CPU, with engines that work frame by frame, a few segments
+therefore run side by side. The result is the same either way.
 """
 
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Generator
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, wait
 from contextlib import closing
 from dataclasses import replace
 
-import torch
-
+from aia_core.runtime import executor
 from aia_core.runtime.progress import Progress, counted
-from aia_core.types.engines import Framewise, Quick
 from aia_core.types.mint import Cost, Mint, Segment, frames_of
 
 Watch = Callable[[Mint], None]
@@ -31,8 +29,10 @@ _POLL = 0.1  # Seconds.
 def by_segment(mint: Mint, work: Work, progress: Progress, watch: Watch) -> Mint:
     """`progress` and `watch` are called on the calling thread only."""
     start = replace(mint, history=(), cost=Cost())
-    light = isinstance(mint.recipe.swapper, Quick) and isinstance(mint.recipe.synthesizer, Framewise)
-    run = _side_by_side if light and len(mint.segments) > 1 and torch.get_num_threads() > 1 else _in_turn
+    light = mint.recipe.swapper.batched and mint.synthesizer.framewise
+    run = (
+        _side_by_side if light and len(mint.segments) > 1 and executor.threads_for(mint.track.device) > 1 else _in_turn
+    )
     before, began = mint.cost, time.perf_counter()
     mint, edges = replace(mint, cost=Cost()), set[int]()
 
@@ -91,7 +91,7 @@ def _side_by_side(mint: Mint, work: Work, progress: Progress, show: _Show) -> Ge
 
         return work(mint, segment, go_on, note)
 
-    with ThreadPoolExecutor(_SEGMENTS_AT_ONCE, "aia") as pool:
+    with executor.coordinators(_SEGMENTS_AT_ONCE) as pool:
         pending = deque(pool.submit(done, segment) for segment in mint.segments)
         try:
             for index, segment in enumerate(counted(mint.segments, _STAGE, len(mint.segments), progress)):

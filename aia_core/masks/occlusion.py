@@ -1,6 +1,5 @@
 """Tell a face from the hair, background and objects that its mesh also covers, by colour. All work is in UV space."""
 
-import functools
 from dataclasses import dataclass
 
 import torch
@@ -11,6 +10,7 @@ from aia_core.ops.filters import blur, gradient, pooled, smoothstep, weighted_bl
 from aia_core.ops.raster import pixel_centres
 from aia_core.render import uv
 from aia_core.render.light import BLACK
+from aia_core.runtime.cache import device_cache
 
 SIZE = 96
 _BROW_LINE, _MOUTH_LINE = -0.66, 0.42  # Heights in the UV texture, which runs from -1 to 1.
@@ -31,7 +31,7 @@ class SkinResidual:
     weight: Tensor
 
 
-@functools.cache
+@device_cache()
 def _zones(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     """The middle of the face, which is surely skin; its sides; and the forehead."""
     regions = uv.regions(device, SIZE)

@@ -11,7 +11,10 @@ from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.blob import IMAGENET, blob
 from aia_core.ops.convert import from_floats, to_bytes
-from aia_core.runtime.sessions import Net, Studio
+from aia_core.runtime import assets
+from aia_core.runtime.sessions import Net, Studio, net
+
+MODELS = (assets.XSEG, assets.BISENET)
 
 _FACE_CLASSES = (1, 2, 3, 4, 5, 6, 10, 11, 12, 13)  # Skin, brows, eyes, glasses, nose, mouth and lips.
 _RIM = 0.04  # Of the crop's side: how far the mesh and a model may disagree about the face's outline.
@@ -54,3 +57,11 @@ def _uncovered(face: Floats, square: RotatedBox, mesh: Floats, box: Box) -> Byte
     covered = (2 * cv2.GaussianBlur(covered, (0, 0), size / 100)).clip(0, 1)
     covered[[0, -1]] = covered[:, [0, -1]] = 0
     return np.asarray(to_bytes(1 - paste_back(from_floats(covered, "cpu")[None, None], square, box))[0, 0])
+
+
+def occlusion(device: str) -> OcclusionMask:
+    return OcclusionMask(net(assets.XSEG, device))
+
+
+def parsing(device: str) -> ParsingMask:
+    return ParsingMask(net(assets.BISENET, device))

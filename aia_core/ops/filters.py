@@ -7,8 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from aia_core.runtime.cache import device_cache
 
-@functools.lru_cache(maxsize=64)
+
+@device_cache(maxsize=64)
 def _gaussian_matrix(size: int, sigma: float, device: torch.device) -> Tensor:
     steps = torch.arange(size, device=device)
     weights = torch.exp(-0.5 * ((steps[:, None] - steps) / sigma).clamp(-6, 6) ** 2)

@@ -3,11 +3,11 @@
 Positions are in pixels, with the centre of the top left pixel at (0.5, 0.5).
 """
 
-import functools
-
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from aia_core.runtime.cache import device_cache
 
 
 def _runs(lengths: Tensor) -> tuple[Tensor, Tensor]:
@@ -78,7 +78,7 @@ def interpolate(nearest: Tensor, vertices: Tensor, triangles: Tensor, values: Te
     return torch.addcmul(constant, slope_x, x).addcmul_(slope_y, y)
 
 
-@functools.lru_cache(maxsize=8)
+@device_cache(maxsize=8)
 def pixel_centres(height: int, width: int, device: torch.device) -> Tensor:
     """(1, 2, H, W): the x and y of every pixel. Shared, so never change it in place."""
     x, y = torch.arange(width, device=device) + 0.5, torch.arange(height, device=device) + 0.5

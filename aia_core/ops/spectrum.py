@@ -1,10 +1,11 @@
 """Split pictures by spatial frequency. Frequencies are in cycles per pixel, 0 to 0.5 along an axis."""
 
-import functools
 import math
 
 import torch
 from torch import Tensor
+
+from aia_core.runtime.cache import device_cache
 
 _HIGHEST_CUTOFF = 0.3  # A small face would otherwise have no top band at all.
 
@@ -14,7 +15,7 @@ def cutoff_for(cycles: float, face: float) -> float:
     return min(round(cycles / face, 3), _HIGHEST_CUTOFF)
 
 
-@functools.lru_cache(maxsize=16)
+@device_cache(maxsize=16)
 def frequencies(height: int, width: int, device: torch.device) -> Tensor:
     """(H, W // 2 + 1): the radial frequency of each term of `rfft2`."""
     return torch.hypot(torch.fft.fftfreq(height, device=device)[:, None], torch.fft.rfftfreq(width, device=device))

@@ -14,6 +14,7 @@ from aia_core.media.writer import saved_path
 from aia_core.ops.arrays import Floats
 from aia_core.output.certificate import Certificate
 from aia_core.output.verdict import frame_list
+from aia_core.referees.margins import identity_margin, pulse_margin, spectral_margin
 from aia_core.runtime.progress import Progress, counted
 from aia_core.types.encoder import chip_at
 
@@ -33,14 +34,14 @@ def margins(certificate: Certificate) -> Floats:
     """Each frame's least margin on any channel: below 0 where it fails, and NaN where the subject is absent."""
     spectral, pulse = certificate["spectral"], certificate["pulse"]
     rows = [
-        np.array(block["scores"], float) - np.maximum(block["tau"], np.array(block["source_scores"], float))
+        identity_margin(np.array(block["scores"], float), np.array(block["source_scores"], float), block["tau"])
         for key, block in _encoders(certificate).items()
         if key != _HELD_OUT
     ]
     if spectral["epsilon"]:
-        rows.append(spectral["epsilon"] - np.abs(np.array(spectral["scores"], float)))
+        rows.append(spectral_margin(np.array(spectral["scores"], float), spectral["epsilon"]))
     least, anchors = np.fmin.reduce(rows), certificate["anchors"]
-    least[anchors] = np.fmin(least[anchors], pulse["limit"] - np.array(pulse["scores"], float))
+    least[anchors] = np.fmin(least[anchors], pulse_margin(np.array(pulse["scores"], float), pulse["limit"]))
     least[certificate["untracked"]] = -1
     return least
 

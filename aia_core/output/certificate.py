@@ -149,7 +149,7 @@ def _settings(mint: Mint, format: str) -> dict[str, Any]:
         "subject": mint.track.subject,
         "swapper": recipe.swapper.name,
         "engine": mint.synthesizer.name,
-        "engine_settings": getattr(mint.synthesizer, "settings", {}),
+        "engine_settings": mint.synthesizer.settings,
         "texture": [texture_pass.name for texture_pass in recipe.texture_passes],
         "window": recipe.window,
         "loop": asdict(recipe.policy) if recipe.policy else None,

@@ -16,7 +16,7 @@ from aia_core.media.overlay import BT709, Overlay
 from aia_core.media.writer import saved_path, writing
 from aia_core.ops.arrays import Bytes
 from aia_core.provenance.watermark import marked_rgbs
-from aia_core.runtime.executor import each_of, read_ahead
+from aia_core.runtime.executor import flat_map, read_ahead
 from aia_core.runtime.progress import Progress, counted
 from aia_core.types.mint import Mint
 from aia_core.types.patch import Patch, interleaved
@@ -65,7 +65,7 @@ def face_overlays(mint: Mint, frames: Sequence[int] | None = None) -> Iterator[l
         for frame, rgb in zip(batch, marked_rgbs([mint.patches[frame] for frame in batch]), strict=True):
             yield _overlay(track, mint.patches[frame], interleaved(track.observations[frame].plate.read()), rgb)
 
-    made = each_of(overlays, track.batches(frame for frame in wanted if frame in mint.patches))
+    made = flat_map(overlays, track.batches(frame for frame in wanted if frame in mint.patches), "cpu")
     return ([next(made)] if frame in mint.patches else [] for frame in wanted)
 
 

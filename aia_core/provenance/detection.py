@@ -90,7 +90,7 @@ def _stretches(clip: Clip, encoder: Encoder, progress: Progress) -> Iterator[lis
 
     for first in ahead:
         found = track_faces(
-            itertools.chain([first], itertools.islice(ahead, _STRETCH - 1)), encoder, TiledDetector(), report
+            itertools.chain([first], itertools.islice(ahead, _STRETCH - 1)), encoder, TiledDetector(), "cpu", report
         )
         sums = [np.zeros_like(pattern.signs()) for _ in found.tracklets]
         for frame, rgb in enumerate(itertools.islice(behind, found.length)):

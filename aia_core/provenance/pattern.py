@@ -65,5 +65,5 @@ def amplitudes(face: float) -> Floats:
 
 
 def weight(cosine: Tensor) -> Tensor:
-    """How much of the mark skin carries, by `uv.view_cosine`. Seen edge-on, the pattern would crowd into fine detail."""
+    """The mark's strength, by `uv.view_cosine`. Seen edge-on, the pattern would crowd into fine detail."""
     return smoothstep(cosine, 0.25, 0.65)

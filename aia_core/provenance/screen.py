@@ -16,7 +16,7 @@ from aia_core.media.clip import Clip
 from aia_core.media.cuts import with_cuts
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.runtime import assets
-from aia_core.runtime.executor import in_parallel
+from aia_core.runtime.executor import parallel_map
 from aia_core.runtime.fetch import fetch
 from aia_core.runtime.progress import Progress, counted, silent
 
@@ -47,7 +47,7 @@ def check_frames(frames: Iterable[Bytes], rate: float, about: str, start: int = 
         check_picture(sample[1], f"frame {sample[0]} of {about}")
 
     # The first may have to download the network, which can be interrupted only on the calling thread.
-    list(itertools.chain(map(check, itertools.islice(samples, 1)), in_parallel(check, samples)))
+    list(itertools.chain(map(check, itertools.islice(samples, 1)), parallel_map(check, samples, "cpu")))
 
 
 def _samples(frames: Iterable[Bytes], stride: int, start: int) -> Iterator[tuple[int, Bytes]]:

@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from aia_core.ops.arrays import Bytes, Floats
-from aia_core.runtime.executor import each_of
+from aia_core.referees.margins import identity_margin
+from aia_core.runtime.executor import flat_map
 from aia_core.types.encoder import Encoder, chip, mean_embedding
-from aia_core.types.engines import Score
+from aia_core.types.engines import Referee, Score
 from aia_core.types.patch import Patch, interleaved
 from aia_core.types.track import Track
 
@@ -15,7 +16,7 @@ _SAMPLES = 24  # Frames that A's embedding is taken from.
 
 
 @dataclass(frozen=True)
-class IdentityReferee:
+class IdentityReferee(Referee):
     """A frame fails below τ, and also when it is closer to A (`source`) than to B (`target`).
 
     It must pass each of `further` too. Their scores and those of `held_out` are in the notes, by encoder.
@@ -39,13 +40,13 @@ class IdentityReferee:
     ) -> Iterator[tuple[int, Score]]:
         size = min(_BATCH, max((len(frames) + 1) // 2, _FEWEST))  # A short run still keeps two cores busy.
 
-        def judged(first: int) -> Iterator[tuple[int, Score]]:
+        def scored(first: int) -> Iterator[tuple[int, Score]]:
             batch = [patches[frame] for frame in frames[first : first + size]]
             faces = [(patch.rgb, patch.box.local(patch.mesh)) for patch in batch]
             for patch, *scores in zip(batch, *(judge._scores(faces) for judge in (self, *self.others)), strict=True):
                 yield patch.frame, self._agreed(*scores)
 
-        return each_of(judged, range(0, len(frames), size))
+        return flat_map(scored, range(0, len(frames), size), track.device)
 
     def _scores(self, faces: list[tuple[Bytes, Floats]]) -> list[Score]:
         seen = self.encoder.embed([chip(self.encoder, rgb, mesh) for rgb, mesh in faces])
@@ -53,7 +54,7 @@ class IdentityReferee:
 
     def _score(self, to_b: float, to_a: float) -> Score:
         fault = "closer to the clip's own face than to the photo" if to_b < to_a else f"identity below τ = {self.tau:g}"
-        return Score(to_b, to_b - max(self.tau, to_a), fault, {"source": to_a})
+        return Score(to_b, float(identity_margin(to_b, to_a, self.tau)), fault, {"source": to_a})
 
     def _agreed(self, own: Score, *others: Score) -> Score:
         """This encoder's value, with the margin and the fault of whichever judge is least content."""

@@ -10,8 +10,9 @@ import numpy as np
 from aia_core.geometry.mesh import rotated_box_around
 from aia_core.ops.arrays import Bytes
 from aia_core.ops.flow import flow_between, pulled
-from aia_core.runtime.executor import each_of
-from aia_core.types.engines import Score
+from aia_core.referees.margins import pulse_margin
+from aia_core.runtime.executor import flat_map
+from aia_core.types.engines import Referee, Score
 from aia_core.types.patch import Patch, interleaved
 from aia_core.types.track import Track
 
@@ -20,7 +21,7 @@ _FLOORS = np.array([1.0, 0.3])  # Levels and pixels. Changes this small cannot b
 
 
 @dataclass(frozen=True)
-class PulseReferee:
+class PulseReferee(Referee):
     """Scores anchors only: the roughness of the steps into and out of one, over that of the steps around them.
 
     The limit is between what the real footage and smooth mints give and what a visible pop gives (docs/tuning.md).
@@ -29,13 +30,14 @@ class PulseReferee:
     limit: float = 1.6
     channel: str = "pulse"
     reach: int = 3
+    anchors_only: bool = True
 
     def score(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
     ) -> Iterator[tuple[int, Score]]:
         step = functools.cache(lambda frame: roughness(track, patches[frame - 1], patches[frame]))
 
-        def judged(anchor: int) -> Iterator[tuple[int, Score]]:
+        def scored(anchor: int) -> Iterator[tuple[int, Score]]:
             through: list[tuple[float, float]] = []
             around: list[tuple[float, float]] = []
             for arrivals in (range(anchor, anchor - self.reach, -1), range(anchor + 1, anchor + 1 + self.reach)):
@@ -46,9 +48,9 @@ class PulseReferee:
             if through:
                 usual = np.median(around, axis=0) if around else 1.0
                 pulse = float(np.max(np.max(through, axis=0) / np.maximum(usual, 1.0)))
-                yield anchor, Score(pulse, self.limit - pulse, "the face jumps at the anchor")
+                yield anchor, Score(pulse, pulse_margin(pulse, self.limit), "the face jumps at the anchor")
 
-        return each_of(judged, (frame for frame in frames if frame in anchors))
+        return flat_map(scored, (frame for frame in frames if frame in anchors), "cpu")
 
 
 def roughness(track: Track, before: Patch, after: Patch) -> tuple[float, float]:

@@ -9,9 +9,10 @@ from torch import Tensor
 
 from aia_core.ops.convert import luma
 from aia_core.ops.spectrum import cutoff_for, masked_mean, top_band
+from aia_core.referees.margins import spectral_margin
 from aia_core.render.face_crops import FaceCrops, face_crops
-from aia_core.runtime.executor import each_of
-from aia_core.types.engines import Score
+from aia_core.runtime.executor import flat_map
+from aia_core.types.engines import Referee, Score
 from aia_core.types.patch import Patch
 from aia_core.types.track import Track
 
@@ -21,7 +22,7 @@ _ROUNDING = 0.5 / 255**2
 
 
 @dataclass(frozen=True)
-class SpectralReferee:
+class SpectralReferee(Referee):
     """Two-sided: too little energy is the beauty filter, and too much is noise. `epsilon=None` only measures."""
 
     epsilon: float | None
@@ -32,13 +33,13 @@ class SpectralReferee:
     def score(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
     ) -> Iterator[tuple[int, Score]]:
-        def judged(batch: list[int]) -> Iterator[tuple[int, Score]]:
+        def scored(batch: list[int]) -> Iterator[tuple[int, Score]]:
             for near in face_crops(track, [patches[frame] for frame in batch]):
-                yield from self._judged(near)
+                yield from self._score_crops(near)
 
-        return each_of(judged, track.batches(frames))
+        return flat_map(scored, track.batches(frames), track.device)
 
-    def _judged(self, near: FaceCrops) -> Iterator[tuple[int, Score]]:
+    def _score_crops(self, near: FaceCrops) -> Iterator[tuple[int, Score]]:
         grey = torch.cat([luma(near.layers.rgb), luma(near.plates[:, :3])], dim=1)
         cutoffs = [cutoff_for(self.cutoff, seen.size) for seen in near.observations]
         # Filter first and mask afterwards: the other order would count the mask's own edge as detail.
@@ -52,7 +53,7 @@ class SpectralReferee:
         if self.epsilon is None:
             return Score(h, math.inf, notes=notes)
         fault = f"skin {'smoother' if h < 0 else 'noisier'} than the real face's, beyond ε = {self.epsilon:g}"
-        return Score(h, self.epsilon - abs(h), fault, notes)
+        return Score(h, spectral_margin(h, self.epsilon), fault, notes)
 
 
 def _measures(band: Tensor, mask: Tensor) -> Tensor:

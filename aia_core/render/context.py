@@ -1,6 +1,5 @@
 """Draw a UV texture onto real frames, on a mesh that may differ from the real face's. Both embedded engines use it."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,6 +18,7 @@ from aia_core.ops.spectrum import masked_mean
 from aia_core.render import light, uv
 from aia_core.render.iris import with_irises
 from aia_core.render.warp_field import displaced, mobility, padded, steps, warp_field
+from aia_core.runtime.cache import device_cache
 from aia_core.runtime.spill import Spilled
 from aia_core.types.patch import Patch
 from aia_core.types.track import Observation, Track
@@ -152,7 +152,7 @@ def _window(points: Floats, width: int, height: int) -> Box:
     return Box(*first.tolist(), *(last - first).tolist())
 
 
-@functools.cache
+@device_cache()
 def _masks(device: torch.device) -> Tensor:
     regions = uv.regions(device)
     return torch.cat([regions.face, regions.skin, regions.eyes], dim=1).contiguous(memory_format=torch.channels_last)

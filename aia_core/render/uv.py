@@ -1,6 +1,5 @@
 """The UV texture: a face unrolled into a square, where the same texel is the same spot of skin in every frame."""
 
-import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,24 +15,25 @@ from aia_core.ops.convert import from_floats
 from aia_core.ops.distance import distance_to_zero
 from aia_core.ops.filters import fill, reduced, resize, smoothstep
 from aia_core.ops.raster import gather_vertices, grid_sample, interpolate, pixel_centres, rasterize, sample
+from aia_core.runtime.cache import device_cache
 
 _MASK_SIZE = 384
 _DRAWN = 256  # The side at which a mesh is drawn to see what it hides of itself.
 _EYE, _MOUTH, _RIM = 0.013, 0.014, 0.08  # Feathers, with the UV texture's side as 1.
 
 
-@functools.cache
+@device_cache()
 def triangles(device: torch.device) -> Tensor:
     return torch.tensor(topology.triangles(), device=device)
 
 
-@functools.cache
+@device_cache()
 def points(device: torch.device) -> Tensor:
     """(1, 468, 2): each vertex's place in the UV texture, in -1..1."""
     return from_floats(topology.uv_coordinates(), device)[None]
 
 
-@functools.lru_cache(maxsize=8)
+@device_cache(maxsize=8)
 def _drawn(size: int, device: torch.device) -> tuple[Tensor, Tensor]:
     vertices = functional.pad((points(device) + 1) * size / 2, (0, 1))
     return rasterize(vertices, triangles(device), size, size), vertices
@@ -60,15 +60,20 @@ def covered(nearest: Tensor) -> Tensor:
 
 def view_cosine(meshes: Tensor) -> Tensor:
     """(B, 468, 1): the cosine between each vertex's normal and the line to the camera."""
+    return vertex_normals(meshes)[..., 2:]
+
+
+def vertex_normals(meshes: Tensor) -> Tensor:
+    """(B, 468, 3) unit vectors, each the area-weighted mean over the vertex's triangles."""
     faces = triangles(meshes.device)
     a, b, c = gather_vertices(meshes, faces).unbind(2)
     normals = gather_vertices(
         functional.pad(torch.linalg.cross(b - a, c - a), (0, 0, 0, 1)), _fans(meshes.device).T
     ).sum(1)
-    return functional.normalize(normals, dim=2)[..., 2:]
+    return functional.normalize(normals, dim=2)
 
 
-@functools.cache
+@device_cache()
 def _fans(device: torch.device) -> Tensor:
     """(468, N): the triangles around each vertex, padded with the number after the last triangle's."""
     faces = topology.triangles()
@@ -147,7 +152,7 @@ class Regions:
     lips: Tensor
 
 
-@functools.lru_cache(maxsize=8)
+@device_cache(maxsize=8)
 def regions(device: torch.device, size: int = _MASK_SIZE) -> Regions:
     def distance(outlines: Sequence[Sequence[int]], outward: bool = True) -> Tensor:
         canvas = np.full((_MASK_SIZE, _MASK_SIZE), outward, np.uint8)

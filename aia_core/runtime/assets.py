@@ -146,12 +146,10 @@ SAMPLE_FACE = Asset(
 )
 
 
-def _so_far() -> tuple[Asset, ...]:
-    return tuple(value for value in globals().values() if isinstance(value, Asset))
-
-
-ALL = _so_far()
+ALL = tuple(value for value in globals().values() if isinstance(value, Asset))
 """Everything that the embedded engines and the demo use."""
+
+# The studio models. Each is fetched only when its engine is asked for.
 
 _HUB = "https://huggingface.co"
 
@@ -207,6 +205,3 @@ DWPOSE = _on_hub(
     "dwpose",
     "../custom_nodes/comfyui_controlnet_aux/ckpts/yzd-v/DWPose",
 )
-
-STUDIO = _so_far()[len(ALL) :]
-"""The studio models. Each is fetched only when it is asked for."""

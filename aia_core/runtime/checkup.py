@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
+from aia_core import registry
 from aia_core.errors import cause_of
 from aia_core.runtime import assets, fetch
 from aia_core.runtime.libraries import FIXES
@@ -30,7 +31,7 @@ class Finding:
 def findings() -> Iterator[Finding]:
     """Nothing is downloaded or changed, and a library that fails to import is a finding like any other."""
     yield (torch := _library("torch", PROBLEM, "install torch as pytorch.org describes for this machine"))
-    yield _opencv()
+    yield (opencv := _opencv())
     yield _library("ai_edge_litert", PROBLEM, "pip install ai-edge-litert")
     if torch.state == OK:
         device, finding = _device()
@@ -38,7 +39,9 @@ def findings() -> Iterator[Finding]:
         yield _runtime(device)
     yield from (_library(name, ABSENT, fix) for name, fix in FIXES.items() if name != "onnxruntime")
     yield Finding(OK, "model folders", ", ".join(str(folder) for folder in fetch.model_folders()))
-    yield from (_model(asset) for asset in (*assets.ALL, *assets.STUDIO))
+    yield from map(_model, assets.ALL)
+    if torch.state == opencv.state == OK:  # The engines, which declare these, import both.
+        yield from map(_model, registry.optional_models())
 
 
 def _library(name: str, if_missing: str, fix: str) -> Finding:

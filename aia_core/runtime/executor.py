@@ -1,10 +1,12 @@
-"""Work on several frames at once.
+"""The one executor: threads on a CPU, and the calling thread on any other device.
 
-A face is too small for torch to split one operation well, so each thread takes whole frames and runs torch on one
-core. That also makes every result the same on any number of cores. Torch's thread count says how many may be used.
+On a CPU a face is too small for torch to split one operation well, so each thread takes whole frames and runs torch on
+one core. That also makes every result the same on any number of cores. Torch's thread count says how many may be used.
+
+Other devices are not safe from several threads. Two threads abort the process on MPS, and race to load CUDA's linear
+algebra; DirectML, ROCm and MIGraphX sessions allow one caller; and a host's memory manager expects its own thread.
 """
 
-import functools
 import itertools
 import threading
 from collections import deque
@@ -19,9 +21,22 @@ R = TypeVar("R")
 
 _MOST = 8  # Beyond this, threads only queue for the interpreter's lock.
 
+_pools: dict[int, ThreadPoolExecutor] = {}
+_starting = threading.Lock()
 
-@functools.cache
-def _pool(count: int) -> ThreadPoolExecutor:
+
+def threads_for(device: str) -> int:
+    """How many threads may work on a device at once."""
+    if torch.device(device).type != "cpu":
+        return 1
+    with _starting:  # While a pool starts, torch's count is not the host's.
+        count = min(torch.get_num_threads(), _MOST)
+        if count > 1 and count not in _pools:
+            _pools[count] = _start_pool(count)
+    return count
+
+
+def _start_pool(count: int) -> ThreadPoolExecutor:
     pool, together, before = ThreadPoolExecutor(count, "aia"), threading.Barrier(count), torch.get_num_threads()
 
     def keep_to_one_core(_: int) -> None:
@@ -29,18 +44,20 @@ def _pool(count: int) -> ThreadPoolExecutor:
         together.wait()
         torch.set_num_threads(1)
 
-    list(pool.map(keep_to_one_core, range(count)))
-    torch.set_num_threads(before)  # What the host's later threads start with.
+    try:
+        list(pool.map(keep_to_one_core, range(count)))
+    finally:
+        torch.set_num_threads(before)  # What the host's later threads start with.
     return pool
 
 
-def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map`, with a few items under way beyond those asked for. The calling thread reads `items`."""
-    count = min(torch.get_num_threads(), _MOST)
+def parallel_map(work: Callable[[T], R], items: Iterable[T], device: str) -> Iterator[R]:
+    """`map`, for work on `device`. On a CPU a few items are under way at once. The calling thread reads `items`."""
+    count = threads_for(device)
     if count == 1:
         yield from map(work, items)
         return
-    started = (_pool(count).submit(work, item) for item in items)
+    started = (_pools[count].submit(work, item) for item in items)
     pending: deque[Future[R]] = deque()
     try:
         pending.extend(itertools.islice(started, count + 1))
@@ -51,8 +68,22 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         wait([future for future in pending if not future.cancel()])
 
 
-def read_ahead(items: Iterator[T], count: int = 1) -> Generator[T, None, None]:
-    """`items`, none of them None, with the next `count` read on another thread while this one is in use."""
+def flat_map(work: Callable[[T], Iterable[R]], batches: Iterable[T], device: str) -> Iterator[R]:
+    """`parallel_map` for work that gives several results a batch."""
+    for results in parallel_map(lambda batch: list(work(batch)), batches, device):
+        yield from results
+
+
+def coordinators(count: int) -> ThreadPoolExecutor:
+    """Threads that mostly wait for `parallel_map`. Use them only where `threads_for` allows several."""
+    return ThreadPoolExecutor(count, "aia")
+
+
+def read_ahead(items: Iterator[T], count: int = 1, device: str = "cpu") -> Generator[T, None, None]:
+    """`items`, none of them None, with another thread `count` ahead unless reading them uses a GPU."""
+    if torch.device(device).type != "cpu":
+        yield from items
+        return
     with ThreadPoolExecutor(1, "aia") as reader:
         coming = deque(reader.submit(next, items, None) for _ in range(count))
         while (item := coming.popleft().result()) is not None:
@@ -60,13 +91,7 @@ def read_ahead(items: Iterator[T], count: int = 1) -> Generator[T, None, None]:
             yield item
 
 
-def on_one_core(work: Callable[[], R]) -> R:
+def on_one_core(work: Callable[[], R], device: str) -> R:
     """For small work that comes by itself. On a busy machine, torch's own threads would mostly wait for each other."""
-    (result,) = in_parallel(lambda _: work(), [None])
+    (result,) = parallel_map(lambda _: work(), [None], device)
     return result
-
-
-def each_of(work: Callable[[T], Iterable[R]], batches: Iterable[T]) -> Iterator[R]:
-    """`in_parallel` for work that gives several results a batch."""
-    for results in in_parallel(lambda batch: list(work(batch)), batches):
-        yield from results

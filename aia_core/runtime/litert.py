@@ -1,10 +1,6 @@
-"""Run a MediaPipe model on a square cut from a picture."""
+"""Run a MediaPipe model in LiteRT."""
 
-import os
-import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import cv2
 import numpy as np
@@ -12,20 +8,7 @@ import numpy as np
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.runtime.assets import Asset
 from aia_core.runtime.fetch import fetch
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """LiteRT announces its delegate on the C library's standard error, where it would pass for an error line."""
-    sys.stderr.flush()
-    kept = os.dup(2)
-    with open(os.devnull, "w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
+from aia_core.runtime.host import quiet_stderr
 
 
 class Model:
@@ -35,7 +18,7 @@ class Model:
         from ai_edge_litert.interpreter import Interpreter
 
         content = fetch(asset).read_bytes()
-        with _quiet():
+        with quiet_stderr():  # LiteRT announces its delegate there.
             self._interpreter = Interpreter(model_content=content, num_threads=1)
             self._interpreter.allocate_tensors()
         (self._input,) = self._interpreter.get_input_details()

@@ -19,11 +19,12 @@ from aia_core.head.parts import parts_of
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.convert import from_bytes
 from aia_core.ops.filters import resize
+from aia_core.registry import check_pairing
 from aia_core.runtime.assets import PERSON, Asset
+from aia_core.runtime.memo import Memo
 from aia_core.runtime.progress import Progress, counted
 from aia_core.runtime.spill import Spilled
-from aia_core.settings import check_pairing
-from aia_core.synthesizers.blending import offsets_of, shares
+from aia_core.synthesizers.blending import blend_offsets, blend_weights
 from aia_core.types.engines import Swapper, Synthesizer
 from aia_core.types.identity import Identity
 from aia_core.types.patch import Layers, Patch, interleaved
@@ -53,11 +54,19 @@ def _widened(seen: Observation, rgb: Bytes) -> Observation:
 
 
 @dataclass(frozen=True)
-class HeadSwapper:
+class HeadSwapper(Swapper):
     """It takes a track from `with_whole_heads`, and the photo that faces most nearly as the frame does."""
 
     name: str = "head"
     models: tuple[Asset, ...] = (PERSON,)
+    region: str = "head"
+
+    def prepare(self, track: Track, progress: Progress) -> Track:
+        return with_whole_heads(track, progress)
+
+    def adapt(self, synthesizer: Synthesizer) -> Synthesizer:
+        check_pairing(self.name, synthesizer.name)
+        return HeadSynthesizer()
 
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
         portrait = min(identity.portraits, key=lambda one: turn_between(one.mesh, track.observations[frame].mesh))
@@ -67,7 +76,7 @@ class HeadSwapper:
 
 
 @dataclass(frozen=True)
-class HeadSynthesizer:
+class HeadSynthesizer(Synthesizer):
     """The warp engine for whole heads: it moves those of the anchors on either side, and mixes the two."""
 
     name: str = "warp"
@@ -75,16 +84,16 @@ class HeadSynthesizer:
 
     def synthesize(self, track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> Iterator[Patch]:
         head = functools.lru_cache(maxsize=2)(lambda anchor: _head_of(track, anchors[anchor]))
-        for frame in frames:
-            mix = shares(sorted(anchors), frame)
-            offsets = np.sum([offsets_of(track, anchors[anchor]) * share for anchor, share in mix.items()], axis=0)
+        for frame, mix in blend_weights(anchors, frames).items():
+            offsets = blend_offsets(track, anchors, mix)
             yield _patch(track, frame, offsets, [(head(anchor), share) for anchor, share in mix.items()])
 
 
-def carrying(swapper: Swapper, synthesizer: Synthesizer) -> Synthesizer:
-    """The synthesizer in the form that can carry this swapper's anchors."""
-    check_pairing(swapper.name, synthesizer.name)
-    return HeadSynthesizer() if isinstance(swapper, HeadSwapper) else synthesizer
+def build(device: str) -> HeadSwapper:
+    return HeadSwapper()
+
+
+_cutouts: Memo[Cutout] = Memo(4)
 
 
 @functools.lru_cache(maxsize=4)

@@ -20,7 +20,9 @@ from aia_core.render import light, uv
 from aia_core.render.context import RenderContext, render_context
 from aia_core.render.iris import iris_in_photo
 from aia_core.runtime.assets import Asset
-from aia_core.runtime.executor import in_parallel
+from aia_core.runtime.executor import parallel_map
+from aia_core.runtime.memo import Memo
+from aia_core.types.engines import Swapper
 from aia_core.types.identity import Identity
 from aia_core.types.patch import Patch
 from aia_core.types.portrait import Portrait
@@ -31,16 +33,17 @@ _POSE_WIDTH = 0.35  # Radians: how quickly a photo loses weight as its pose depa
 
 
 @dataclass(frozen=True)
-class MeshSwapper:
+class MeshSwapper(Swapper):
     name: str = "mesh"
     models: tuple[Asset, ...] = ()
+    batched: bool = True
 
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
         (patch,) = self.swap_all(track, identity, [frame])
         return patch
 
     def swap_all(self, track: Track, identity: Identity, frames: Sequence[int]) -> Iterator[Patch]:
-        return in_parallel(functools.partial(_swapped, track, identity), frames)
+        return parallel_map(functools.partial(_swapped, track, identity), frames, track.device)
 
 
 def _swapped(track: Track, identity: Identity, frame: int) -> Patch:
@@ -51,7 +54,7 @@ def _swapped(track: Track, identity: Identity, frame: int) -> Patch:
 
 @dataclass(frozen=True)
 class _Albedo:
-    """One photo in UV space: its colour with its own light divided out, the trust in each texel, and its skin's tone."""
+    """One photo in UV space: its colour without its own light, the trust in each texel, and its skin's tone."""
 
     albedo: Tensor
     trust: Tensor
@@ -59,9 +62,13 @@ class _Albedo:
     iris: Tensor
 
 
+_albedos: Memo[_Albedo] = Memo(8)
+
+
 def _combined(identity: Identity, seen: Observation, device: str) -> _Albedo:
     """B's face, mostly from the photos whose pose is nearest the frame's."""
-    views = [_albedo(portrait, uv.scale_step(seen.size), device) for portrait in identity.portraits]
+    detail = uv.scale_step(seen.size), device
+    views = _albedos.get([([one], detail, functools.partial(_albedo, one, *detail)) for one in identity.portraits])
     if len(views) == 1:
         return views[0]
     turns = np.array([pose_of(p.mesh).rotation[2] @ seen.pose.rotation[2] for p in identity.portraits])
@@ -75,7 +82,6 @@ def _combined(identity: Identity, seen: Observation, device: str) -> _Albedo:
     return _Albedo(albedo / trust, trust, tone, iris)
 
 
-@functools.lru_cache(maxsize=8)
 def _albedo(portrait: Portrait, wanted_size: float, device: str) -> _Albedo:
     plate = from_bytes([np.dstack([portrait.rgb, portrait.inside]).transpose(2, 0, 1)], device)
     mesh, size = from_floats(portrait.mesh, device)[None], uv.size_for(wanted_size)
@@ -127,3 +133,7 @@ def _for_skin(face: _Albedo, context: RenderContext) -> tuple[Tensor, Tensor]:
     headroom = (-context.light.amax(1, keepdim=True).log()).clamp_min(0) + 0.18
     luma_fitted = torch.where(luma > 0, headroom * torch.tanh(luma / headroom), luma)
     return torch.exp(luma_fitted + (level - luma) * saturation), iris
+
+
+def build(device: str) -> MeshSwapper:
+    return MeshSwapper()

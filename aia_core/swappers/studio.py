@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from aia_core.encoders.studio import arcface
 from aia_core.geometry.align import SWAPPER_TEMPLATE, five_point_box, paste_back
 from aia_core.geometry.shape import shape_offsets
 from aia_core.ops.arrays import Bytes, Floats
@@ -17,15 +18,18 @@ from aia_core.runtime import assets
 from aia_core.runtime.libraries import require
 from aia_core.runtime.sessions import Net, net
 from aia_core.types.encoder import Encoder
+from aia_core.types.engines import Swapper
 from aia_core.types.identity import Identity
 from aia_core.types.patch import Patch, interleaved
 from aia_core.types.track import Track
+
+MODELS = (assets.INSWAPPER, assets.HYPERSWAP)
 
 _LARGEST_CROP = 1024
 
 
 @dataclass(frozen=True, eq=False)
-class StudioSwapper:
+class StudioSwapper(Swapper):
     """
     Attributes:
         size: The side of the network's input.
@@ -33,12 +37,12 @@ class StudioSwapper:
         projection: (512, 512), from ArcFace's embedding to the network's own, if they differ.
     """
 
-    name: str
     net: Net
     arcface: Encoder
     size: int
     black: float
     projection: Floats | None = None
+    name: str = "inswapper"
 
     @property
     def models(self) -> tuple[assets.Asset, ...]:
@@ -71,15 +75,15 @@ class StudioSwapper:
         return np.asarray(((woven.reshape(3, *crop.shape[:2]) - self.black) / (1 - self.black)).clip(0, 1))
 
 
-def inswapper(arcface: Encoder, device: str) -> StudioSwapper:
+def inswapper(device: str) -> StudioSwapper:
     """Its projection is the last initializer in its file."""
     require("inswapper", "onnxruntime", "onnx")
     import onnx
 
     network = net(assets.INSWAPPER, device)
     projection = onnx.numpy_helper.to_array(onnx.load(network.file).graph.initializer[-1])
-    return StudioSwapper("inswapper", network, arcface, 128, 0.0, projection.astype(np.float32))
+    return StudioSwapper(network, arcface(device), 128, 0.0, projection.astype(np.float32))
 
 
-def hyperswap(arcface: Encoder, device: str) -> StudioSwapper:
-    return StudioSwapper("hyperswap", net(assets.HYPERSWAP, device), arcface, 256, -1.0)
+def hyperswap(device: str) -> StudioSwapper:
+    return StudioSwapper(net(assets.HYPERSWAP, device), arcface(device), 256, -1.0, name="hyperswap")

@@ -1,6 +1,5 @@
 """What a frame takes from the anchors on either side of it."""
 
-import bisect
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -10,18 +9,8 @@ from aia_core.types.patch import Patch
 from aia_core.types.track import Track
 
 
-def shares(anchors: list[int], frame: int) -> dict[int, float]:
-    """The anchors on either side of a frame, weighted by nearness. Beyond the outermost, that one alone."""
-    index = bisect.bisect(anchors, frame)
-    if index in (0, len(anchors)):
-        return {anchors[max(index - 1, 0)]: 1.0}
-    before, after = anchors[index - 1], anchors[index]
-    along = (frame - before) / (after - before)
-    return {before: 1 - along, after: along}
-
-
-def mixtures(anchors: Mapping[int, Patch], frames: Sequence[int]) -> dict[int, dict[int, float]]:
-    """`shares` for each frame, where anchors may have a reach.
+def blend_weights(anchors: Mapping[int, Patch], frames: Sequence[int]) -> dict[int, dict[int, float]]:
+    """For each frame, the anchors on either side, weighted by nearness. Beyond the outermost, that one alone.
 
     Each anchor in turn fades into what the earlier ones give at the end of its reach, so it changes nothing beyond.
     """
@@ -38,6 +27,11 @@ def mixtures(anchors: Mapping[int, Patch], frames: Sequence[int]) -> dict[int, d
             else:
                 side[:] = own
     return {frame: {a: w for a, w in zip(order, weights[frame - first].tolist(), strict=True) if w} for frame in frames}
+
+
+def blend_offsets(track: Track, anchors: Mapping[int, Patch], weights: Mapping[int, float]) -> Floats:
+    """The change of shape, (468, 3) in head space, at a frame with these `blend_weights`."""
+    return np.sum([offsets_of(track, anchors[anchor]) * weight for anchor, weight in weights.items()], axis=0)
 
 
 def offsets_of(track: Track, anchor: Patch) -> Floats:

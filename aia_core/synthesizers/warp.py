@@ -17,9 +17,12 @@ from aia_core.render import light, uv
 from aia_core.render.context import render_context
 from aia_core.render.iris import iris_colour
 from aia_core.runtime.assets import Asset
-from aia_core.runtime.executor import each_of
+from aia_core.runtime.executor import flat_map
 from aia_core.runtime.memo import Memo
-from aia_core.synthesizers.blending import drawn_offsets, mixtures, offsets_of
+from aia_core.settings import Settings
+from aia_core.synthesizers.blending import blend_offsets, blend_weights, drawn_offsets
+from aia_core.types.engines import Synthesizer
+from aia_core.types.identity import Identity
 from aia_core.types.patch import Patch, layers_of
 from aia_core.types.track import Track
 
@@ -30,17 +33,17 @@ _appearances: Memo[tuple[Tensor, Tensor]] = Memo(12)
 
 
 @dataclass(frozen=True)
-class WarpSynthesizer:
+class WarpSynthesizer(Synthesizer):
     name: str = "warp"
     models: tuple[Asset, ...] = ()
+    framewise: bool = True
 
     def synthesize(self, track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> Iterator[Patch]:
-        shares = mixtures(anchors, frames)
-        offsets = {frame: offsets_of(track, patch) for frame, patch in anchors.items()}
+        shares = blend_weights(anchors, frames)
 
         def made(batch: list[int]) -> list[Patch]:
             mixes = [shares[frame] for frame in batch]
-            shapes = [np.sum([offsets[a] * w for a, w in mix.items()], 0) for mix in mixes]
+            shapes = [blend_offsets(track, anchors, mix) for mix in mixes]
             context = render_context(track, batch, shapes, skip_hidden=True)
             seen, irises = [], []
             for frame, mix, where in zip(batch, mixes, context.where.split(1), strict=True):
@@ -51,7 +54,7 @@ class WarpSynthesizer:
             albedo, trust = torch.cat(seen).split([3, 1], dim=1)
             return context.shade(albedo / trust, torch.cat(irises))
 
-        return each_of(made, track.batches(frames))
+        return flat_map(made, track.batches(frames), track.device)
 
     def reach_of(self, anchor: Patch, replaced: Patch) -> int:
         """Enough for its difference to fade unseen: a few frames for a near copy, the whole span for a new look."""
@@ -100,3 +103,7 @@ def _appearance(track: Track, anchor: Patch, wanted_size: float) -> tuple[Tensor
     albedo.addcmul_(uv.read_at(error, positions, shrink), smoothstep(cosine, -0.1, 0.05))
     trust = weight + 0.3 * weight.flip(3) + 0.03
     return torch.cat([albedo.mul_(trust), trust], dim=1), iris_colour(rgb, under, there.eyes)
+
+
+def build(identity: Identity, settings: Settings, device: str) -> WarpSynthesizer:
+    return WarpSynthesizer()

@@ -1,6 +1,5 @@
 """Matched re-grain: fresh grain in screen space, like that of the frame's flat regions, where the face lacks it."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +12,7 @@ from aia_core.ops.convert import from_bytes
 from aia_core.ops.spectrum import frequencies, passed
 from aia_core.ops.tiles import TILE
 from aia_core.render.face_crops import FaceCrops, face_crops
+from aia_core.runtime.cache import device_cache
 from aia_core.texture.grain_model import KNOTS, Grain, at_most, between, live, measure, root, spectrum_of, variances
 from aia_core.types.patch import Patch
 from aia_core.types.track import Track
@@ -84,7 +84,7 @@ def _looked_up(curve: Tensor, brightness: Tensor) -> Tensor:
     return curve.index_select(0, brightness.mul(255).add_(0.5).int().view(-1)).view_as(brightness)
 
 
-@functools.lru_cache(maxsize=4)
+@device_cache(maxsize=4)
 def _knot_weights(height: int, width: int, device: torch.device) -> Tensor:
     """(knots, H · (W // 2 + 1)). The slowest waves are left out: they would read as flicker, not as grain."""
     radius = frequencies(height, width, device).flatten()

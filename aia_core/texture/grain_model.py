@@ -1,6 +1,5 @@
 """A model of grain, measured from flat tiles: its spectrum, its colour, and its strength over brightness."""
 
-import functools
 from dataclasses import dataclass
 
 import torch
@@ -9,6 +8,7 @@ from torch import Tensor
 from aia_core.ops.convert import from_floats
 from aia_core.ops.spectrum import frequencies
 from aia_core.ops.tiles import TILE, detrending
+from aia_core.runtime.cache import device_cache
 
 KNOTS = (0.0625, 0.125, 0.1875, 0.25, 0.33, 0.42, 0.55)
 """The frequencies, in cycles per pixel, at which a spectrum is held."""
@@ -33,7 +33,7 @@ def between(values: Tensor, knots: Tensor) -> Tensor:
     return -torch.cat([torch.ones_like(passed[..., :1]), passed, torch.zeros_like(passed[..., :1])], -1).diff()
 
 
-@functools.cache
+@device_cache()
 def _analysis(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     """The smooth shading's basis, a taper, and each knot's weights over the two parts of a tile's Fourier terms."""
     smooth = from_floats(detrending(), device)

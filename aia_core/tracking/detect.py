@@ -122,3 +122,7 @@ def _tile_centres(length: int, side: float) -> list[float]:
         return [length / 2]
     count = math.ceil((length - side) / (0.85 * side)) + 1
     return [float(centre) for centre in np.linspace(side / 2, length - side / 2, count)]
+
+
+def build(device: str) -> TiledDetector:
+    return TiledDetector()

@@ -8,7 +8,11 @@ from aia_core.geometry.mesh import face_centre, face_size
 from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.blob import IMAGENET, blob
-from aia_core.runtime.sessions import Net, Studio
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import locate
+from aia_core.runtime.sessions import Net, Studio, net
+
+MODELS = (assets.DWPOSE,)
 
 _WIDTH, _HEIGHT = 288, 384
 _BINS_PER_PIXEL = 2
@@ -34,3 +38,8 @@ class DWPose(Studio):
         joints[np.minimum(across.max(1), down.max(1)) <= _SURE] = np.nan
         joints[_NECK] = joints[_SHOULDERS].mean(0)
         return joints
+
+
+def build(device: str) -> DWPose | None:
+    """None unless its file is on this machine. The face does not depend on it, so it is never downloaded unasked."""
+    return DWPose(net(assets.DWPOSE, device)) if locate(assets.DWPOSE) else None

@@ -10,7 +10,7 @@ import numpy as np
 from aia_core.geometry.mesh import face_centre, face_size, rotated_box_around
 from aia_core.media.cuts import with_cuts
 from aia_core.ops.arrays import Bytes, Floats
-from aia_core.runtime.executor import in_parallel, on_one_core, read_ahead
+from aia_core.runtime.executor import on_one_core, parallel_map, read_ahead
 from aia_core.tracking import detect
 from aia_core.tracking.eyes import with_eyelids
 from aia_core.tracking.mesh import MeshFit, confirmed, detector_score, first_fit, fit, rotated_box_of
@@ -64,9 +64,9 @@ class _Arrival:
 
 
 def track_faces(
-    frames: Iterable[Bytes], encoder: Encoder, detector: detect.Detector, report: Callable[[int], None]
+    frames: Iterable[Bytes], encoder: Encoder, detector: detect.Detector, device: str, report: Callable[[int], None]
 ) -> Tracklets:
-    """`frames` are read on another thread. `report` is called with the number of each."""
+    """`device` is where the encoder and the detector run. `report` is called with the number of each frame."""
     result = Tracklets()
     live: list[Tracklet] = []
     block: dict[int, Bytes] = {}
@@ -80,18 +80,20 @@ def track_faces(
             _advance(live, new.frame, new.rgb, encoder)
             yield from ((new.rgb, tracklet.fits[new.frame]) for tracklet in live if tracklet.moves_at(new.frame))
 
-    for (shot, first), arrivals in itertools.groupby(_read(frames, detector), lambda new: (new.shot, new.block)):
+    for (shot, first), arrivals in itertools.groupby(
+        _read(frames, detector, device), lambda new: (new.shot, new.block)
+    ):
         if shot == first:
             result.shots.append(first)
             live.clear()
-        fitted = dict(in_parallel(_with_eyelids, followed(arrivals)))
+        fitted = dict(parallel_map(_with_eyelids, followed(arrivals), "cpu"))
         for frame in _frames_to_search(block, live, shot == first):
             seen = searched[frame]
             seen = detector.find(block[frame]) if seen is None else seen
             result.tracklets += _search(block, frame, live, result.unfitted, seen)
         for tracklet in live:
             _fit_eyelids(tracklet, block, fitted)
-            _identify(tracklet, block, live, encoder)
+            _identify(tracklet, block, live, encoder, device)
         last = max(block)
         live[:] = [tracklet for tracklet in live if last in tracklet.fits]
         result.length, result.size = last + 1, (block[last].shape[1], block[last].shape[0])
@@ -100,7 +102,7 @@ def track_faces(
     return result
 
 
-def _read(frames: Iterable[Bytes], detector: detect.Detector) -> Iterator[_Arrival]:
+def _read(frames: Iterable[Bytes], detector: detect.Detector, device: str) -> Iterator[_Arrival]:
     """Read and searched ahead, by as many frames as is cheap. A block crosses no cut."""
 
     def arrivals() -> Iterator[_Arrival]:
@@ -112,7 +114,7 @@ def _read(frames: Iterable[Bytes], detector: detect.Detector) -> Iterator[_Arriv
 
     coming = arrivals()
     yield (first := next(coming))
-    yield from read_ahead(coming, min(max(_AHEAD // first.rgb.nbytes, 2), _BLOCK))
+    yield from read_ahead(coming, min(max(_AHEAD // first.rgb.nbytes, 2), _BLOCK), device)
 
 
 def _apart(one: MeshFit, other: MeshFit) -> float:
@@ -148,7 +150,7 @@ def _fit_eyelids(tracklet: Tracklet, block: dict[int, Bytes], fitted: dict[MeshF
     """`fitted` has those that are known already. A face at rest keeps the eyelids that it has."""
     moved = {frame: tracklet.fits[frame] for frame in block if tracklet.moves_at(frame)}
     late = ((block[at], found) for at, found in moved.items() if found not in fitted)
-    fitted = fitted | dict(in_parallel(_with_eyelids, late))
+    fitted = fitted | dict(parallel_map(_with_eyelids, late, "cpu"))
     for frame in (frame for frame in block if frame in tracklet.fits):
         tracklet.fits[frame] = fitted[moved[frame]] if frame in moved else tracklet.fits[frame - 1]
 
@@ -204,13 +206,13 @@ def _search(
     return started
 
 
-def _identify(tracklet: Tracklet, block: dict[int, Bytes], live: list[Tracklet], encoder: Encoder) -> None:
+def _identify(tracklet: Tracklet, block: dict[int, Bytes], live: list[Tracklet], encoder: Encoder, device: str) -> None:
     """Embed the tracklet where the block leaves it, and in every frame if it may have slipped onto someone else."""
 
     def embed(frames: Iterable[int]) -> None:
         if wanted := sorted(set(frames) - set(tracklet.embeddings)):
             chips = [chip(encoder, block[frame], tracklet.fits[frame].mesh) for frame in wanted]
-            tracklet.embeddings.update(zip(wanted, on_one_core(lambda: encoder.embed(chips)), strict=True))
+            tracklet.embeddings.update(zip(wanted, on_one_core(lambda: encoder.embed(chips), device), strict=True))
 
     frames = [frame for frame in block if frame in tracklet.fits]
     if not frames:

@@ -19,7 +19,7 @@ from aia_core.ops.raster import grid_sample
 from aia_core.ops.tiles import flat_tiles
 from aia_core.render import light, uv
 from aia_core.render.context import local_meshes, non_skin_masks
-from aia_core.runtime.executor import each_of, in_parallel
+from aia_core.runtime.executor import flat_map, parallel_map
 from aia_core.runtime.progress import Progress, counted
 from aia_core.runtime.spill import Spilled
 from aia_core.tracking.mesh import MeshFit
@@ -70,7 +70,14 @@ def observations_of(
         (frame, rgb, near), neighbour = pair
         return _cut(rgb, neighbour, fits[frame], boxes[frame], near, masks)
 
-    cuts = deque(counted(in_parallel(cut, _with_neighbours(seen)), "Reading the face", len(fits), progress))
+    cuts = deque(
+        counted(
+            parallel_map(cut, _with_neighbours(seen), device if masks else "cpu"),
+            "Reading the face",
+            len(fits),
+            progress,
+        )
+    )
     made = counted(_observations(cuts, device), "Finding what covers it", len(cuts), progress)
     return dict(zip(sorted(fits), made, strict=True))
 
@@ -101,7 +108,7 @@ def _observations(cuts: deque[_Cut], device: str) -> Iterator[Observation]:
     """
     samples = list(cuts)[:: 1 + len(cuts) // _SAMPLES]
     usual = occlusion.median_residual(
-        occlusion.skin_residual(torch.cat(list(in_parallel(lambda cut: _unwrapped([cut], device), samples))))
+        occlusion.skin_residual(torch.cat(list(parallel_map(lambda cut: _unwrapped([cut], device), samples, device))))
     )
     spectacled = glasses.worn([glasses.evidence(interleaved(cut.planes.read()), cut.mesh) for cut in samples])
 
@@ -121,7 +128,7 @@ def _observations(cuts: deque[_Cut], device: str) -> Iterator[Observation]:
             count = min(max(_BATCH_PIXELS // (cuts[0].box.width * cuts[0].box.height), 1), _BATCH, len(cuts))
             yield [cuts.popleft() for _ in range(count)]
 
-    return each_of(made, batches())
+    return flat_map(made, batches(), device)
 
 
 def _in_boxes(cuts: list[_Cut], maps: Tensor) -> Tensor:
@@ -151,6 +158,6 @@ def markings_of(observations: Sequence[Observation], device: str) -> Tensor:
         plate = from_bytes([seen.plate.read()], device)
         return light.shading(plate, local_meshes([seen], device), non_skin_masks([seen], device))
 
-    shadings = in_parallel(shading, observations[:: 1 + len(observations) // _SAMPLES])
+    shadings = parallel_map(shading, observations[:: 1 + len(observations) // _SAMPLES], device)
     _, fine, weight = (torch.cat(parts) for parts in zip(*shadings, strict=True))
     return light.markings(fine, weight)

@@ -7,8 +7,11 @@ import numpy as np
 
 from aia_core.ops.arrays import Bytes
 from aia_core.ops.blob import blob
-from aia_core.runtime.sessions import Net, Studio
+from aia_core.runtime import assets
+from aia_core.runtime.sessions import Net, Studio, net
 from aia_core.tracking.detect import Detection, strongest
+
+MODELS = (assets.SCRFD,)
 
 _SIZE = 640
 _STRIDES = (8, 16, 32)
@@ -37,3 +40,7 @@ class ScrfdDetector(Studio):
                 marks = (cell + points.reshape(-1, 5, 2)[index]) * unit
                 found.append(Detection(float(scores.flat[index]), centre, side, marks))
         return strongest(found)
+
+
+def build(device: str) -> ScrfdDetector:
+    return ScrfdDetector(net(assets.SCRFD, device))

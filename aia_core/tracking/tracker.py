@@ -72,7 +72,7 @@ class MeshTracker:
     def _track(self, clip: Clip, subject: str | Path, progress: Progress) -> Track:
         wanted = self._embedding_of(subject) if isinstance(subject, Path) else subject
         found = track_faces(
-            clip.frames(), self.encoder, self.detector, lambda n: progress("Finding faces", n, clip.length)
+            clip.frames(), self.encoder, self.detector, self.device, lambda n: progress("Finding faces", n, clip.length)
         )
         people = people_in(found, self.encoder)
         if not people:

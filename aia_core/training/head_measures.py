@@ -20,6 +20,7 @@ from aia_core.head.parts import parts_of
 from aia_core.ops.arrays import Floats
 from aia_core.ops.convert import from_bytes
 from aia_core.ops.filters import resize
+from aia_core.ops.frechet import frechet
 from aia_core.runtime.fetch import model_folders
 from aia_core.runtime.libraries import require
 from aia_core.runtime.progress import Progress, counted, silent
@@ -58,14 +59,6 @@ def compared(head: HeadCrop, body: HeadCrop, result: HeadCrop, encoder: Encoder)
         "orientation": orientation_error(result.placed, body.placed),
         "expression": expression_error(result.placed, body.placed),
     }
-
-
-def frechet(first: Floats, second: Floats) -> float:
-    """The squared Fréchet distance between Gaussians fitted to two sets of features, (N, D) each."""
-    a, b = ((rows - rows.mean(0)) / np.sqrt(len(rows) - 1) for rows in (first.astype(float), second.astype(float)))
-    # The trace of the root of the covariances' product is a nuclear norm, and QR keeps its matrix small.
-    shared = np.linalg.norm(np.linalg.qr(a)[1] @ np.linalg.qr(b)[1].T, "nuc")
-    return float(np.square(first.mean(0) - second.mean(0)).sum() + np.square(a).sum() + np.square(b).sum() - 2 * shared)
 
 
 def measure(folder: Path, encoder: Encoder, device: str, progress: Progress = silent) -> dict[str, Any]:

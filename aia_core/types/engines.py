@@ -1,9 +1,10 @@
-"""The protocols that the steps and the loop work through. The encoder's is in `faces.encoder`."""
+"""The protocols that the steps and the loop work through. The encoder's is in `encoder`."""
 
+import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol
 
 from aia_core.media.clip import Clip
 from aia_core.runtime.assets import Asset
@@ -27,20 +28,44 @@ class Engine(Protocol):
 
 
 class Swapper(Engine, Protocol):
-    """The paper's IFS."""
+    """The paper's IFS. Subclass it and write `swap`; the rest has defaults."""
 
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch: ...
 
+    def swap_all(self, track: Track, identity: Identity, frames: Sequence[int]) -> Iterator[Patch]:
+        return (self.swap(track, identity, frame) for frame in frames)
 
-@runtime_checkable
-class Quick(Protocol):
-    """A swapper whose anchors cost so little that the loop may make some before it knows that it needs them."""
+    @property
+    def batched(self) -> bool:
+        """Whether anchors are cheap and thread-safe, so that the loop may make some before it knows it needs them."""
+        return False
 
-    def swap_all(self, track: Track, identity: Identity, frames: Sequence[int]) -> Iterator[Patch]: ...
+    @property
+    def region(self) -> str:
+        """What an anchor replaces: the `face` or the whole `head`."""
+        return "face"
+
+    @property
+    def keyframes(self) -> Mapping[int, Patch]:
+        """The anchors that an artist has supplied."""
+        return {}
+
+    @property
+    def automatic(self) -> "Swapper | None":
+        """What makes the anchors that are not `keyframes`. None if they are warped from those."""
+        return self
+
+    def prepare(self, track: Track, progress: Progress) -> Track:
+        """The track as this swapper needs it."""
+        return track
+
+    def adapt(self, synthesizer: "Synthesizer") -> "Synthesizer":
+        """The synthesizer in the form that can carry this swapper's anchors."""
+        return synthesizer
 
 
 class Synthesizer(Engine, Protocol):
-    """The paper's IVS."""
+    """The paper's IVS. Subclass it and write `synthesize`; the rest has defaults."""
 
     def synthesize(self, track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> Iterator[Patch]:
         """A patch for each of `frames`, in order. All frames and anchors are of one segment, and none is both.
@@ -48,19 +73,29 @@ class Synthesizer(Engine, Protocol):
         The anchors are in the order in which they were added.
         """
 
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """What the certificate records of it."""
+        return {}
 
-@runtime_checkable
-class Framewise(Protocol):
-    """A synthesizer that makes each frame by itself and keeps to `Patch.reach`, so that the loop can ask for few."""
+    @property
+    def framewise(self) -> bool:
+        """Whether it makes each frame by itself and keeps to `Patch.reach`, so that the loop can ask for few."""
+        return False
 
     def reach_of(self, anchor: Patch, replaced: Patch) -> int:
-        """How far a new anchor has to be carried, given what its frame showed until now."""
+        """If `framewise`: over how many frames a new anchor is faded out, given what its frame showed until now."""
+        return sys.maxsize
+
+    def anchor_swapper(self, chosen: Swapper) -> Swapper:
+        """What makes its anchors, given the swapper that the user chose."""
+        return chosen
 
 
 class TexturePass(Protocol):
     """A texture pass. Its result for a frame depends on that frame alone, so a span can be done again.
 
-    Several batches are finished at once, on different threads.
+    Several batches are restored at once, on different threads.
     """
 
     @property
@@ -86,12 +121,19 @@ class Score:
 
 
 class Referee(Protocol):
+    """Scores frames on one channel. Subclass it for the default."""
+
     @property
     def channel(self) -> str: ...
 
     @property
     def reach(self) -> int:
         """How many frames on each side of a frame its score depends on."""
+
+    @property
+    def anchors_only(self) -> bool:
+        """Whether it scores anchors and no other frames."""
+        return False
 
     def score(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]

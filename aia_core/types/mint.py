@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 
 from aia_core.errors import InputError
 from aia_core.provenance.consent import Consent
-from aia_core.runtime.executor import each_of
+from aia_core.runtime.executor import flat_map
 from aia_core.runtime.progress import Progress, counted
 from aia_core.settings import DEFAULTS, check
-from aia_core.types.engines import Quick, Referee, Score, Swapper, Synthesizer, TexturePass
+from aia_core.types.engines import Referee, Score, Swapper, Synthesizer, TexturePass
 from aia_core.types.identity import Identity
 from aia_core.types.patch import Patch
 from aia_core.types.track import Track
@@ -136,10 +136,8 @@ class Mint:
 
     def with_anchors(self, frames: Sequence[int], progress: Progress) -> "Mint":
         """With an anchor at each of `frames`."""
-        began, swapper, pair = time.perf_counter(), self.recipe.swapper, (self.track, self.identity)
-        patches = (
-            swapper.swap_all(*pair, frames) if isinstance(swapper, Quick) else (swapper.swap(*pair, f) for f in frames)
-        )
+        began = time.perf_counter()
+        patches = self.recipe.swapper.swap_all(self.track, self.identity, frames)
         made = dict(zip(frames, counted(patches, "Swapping anchors", len(frames), progress), strict=True))
         cost = self.cost.plus("swap", began, swapper_calls=len(made))
         return replace(self, anchors={**self.anchors, **made}, patches={**self.patches, **made}, cost=cost)
@@ -164,7 +162,9 @@ class Mint:
         for texture_pass in texture_passes:
             began = time.perf_counter()
             batches = ([patches[frame] for frame in batch] for batch in self.track.batches(frames))
-            done = each_of(functools.partial(texture_pass.restore, self.track, seed=self.recipe.seed), batches)
+            done = flat_map(
+                functools.partial(texture_pass.restore, self.track, seed=self.recipe.seed), batches, self.track.device
+            )
             for patch in counted(done, f"Restoring texture ({texture_pass.name})", len(frames), progress):
                 patches[patch.frame] = patch
             cost = cost.plus(texture_pass.name, began)
@@ -177,11 +177,11 @@ class Mint:
             began, channel = time.perf_counter(), referee.channel
             near = {frame + step for frame in frames for step in range(-referee.reach, referee.reach + 1)}
             due = sorted(near & self.patches.keys())
-            judged = referee.score(self.track, self.patches, self.anchors.keys(), due)
-            total = len(self.anchors.keys() & near if channel == "pulse" else due)
+            scored = referee.score(self.track, self.patches, self.anchors.keys(), due)
+            total = len(self.anchors.keys() & near if referee.anchors_only else due)
             scores[channel] = {
                 **scores.get(channel, {}),
-                **dict(counted(judged, f"Scoring {channel}", total, progress)),
+                **dict(counted(scored, f"Scoring {channel}", total, progress)),
             }
             cost = cost.plus(channel, began, frames_scored=len(due) if channel == "identity" else 0)
         return replace(self, scores=scores, cost=cost)

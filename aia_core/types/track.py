@@ -15,6 +15,7 @@ from aia_core.geometry.pose import Pose, pose_of
 from aia_core.media.clip import Clip
 from aia_core.ops.arrays import Floats
 from aia_core.runtime.assets import Asset
+from aia_core.runtime.cache import keep_caches_for
 from aia_core.runtime.spill import Spilled
 from aia_core.types.encoder import Encoder
 
@@ -74,6 +75,9 @@ class Track:
     markings: Tensor
     models: tuple[Asset, ...]
     device: str
+
+    def __post_init__(self) -> None:
+        keep_caches_for(self)
 
     def segments(self, window: int) -> tuple[tuple[int, int], ...]:
         """First and last frames of near-equal pieces, at most `window` long. Neighbours in a run share a frame."""

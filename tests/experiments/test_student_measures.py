@@ -10,6 +10,7 @@ from aia_core.experiments import e3, e4, e7, fvd
 from aia_core.experiments.measures import MEASURES, expression_errors, pose_errors
 from aia_core.geometry.landmarks import LIPS
 from aia_core.geometry.topology import mean_shape
+from aia_core.ops.frechet import frechet
 
 
 def test_pose_and_expression_are_told_apart_from_each_other_and_from_shape():
@@ -27,7 +28,7 @@ def test_the_frechet_distance_is_the_usual_formula_s():
     a, b = random.normal(size=(30, 4)), 1 + random.normal(size=(20, 4)) @ random.normal(size=(4, 4))
     first, second = np.cov(a.T), np.cov(b.T)
     spread = np.trace(first + second - 2 * linalg.sqrtm(first @ second).real)
-    assert fvd.frechet(a, b) == pytest.approx(np.square(a.mean(0) - b.mean(0)).sum() + spread)
+    assert frechet(a, b) == pytest.approx(np.square(a.mean(0) - b.mean(0)).sum() + spread)
 
 
 class Brightness(torch.nn.Module):

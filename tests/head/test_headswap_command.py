@@ -7,7 +7,6 @@ import sys
 
 import numpy as np
 import pytest
-import scipy.linalg
 import torch
 
 from aia_core import headswap
@@ -16,7 +15,7 @@ from aia_core.media.photo import read_photo
 from aia_core.provenance import screen
 from aia_core.provenance.detection import in_picture
 from aia_core.settings import HeadSettings
-from aia_core.training.head_measures import INCEPTION, frechet
+from aia_core.training.head_measures import INCEPTION
 
 CONSENT = ["--consent", "synthetic"]
 
@@ -90,11 +89,3 @@ def test_measures_tell_a_swap_from_no_swap(photos, tmp_path, capsys, tiny_weight
         and untouched["identity"] < untouched["identity_to_body"]
     )
     assert scores["no_face"] == ["failed"] and scores["mean"]["fid"] > 0 and untouched["clip_i"] < pasted["clip_i"]
-
-
-def test_frechet_agrees_with_scipy():
-    random = np.random.default_rng(0)
-    a, b = random.normal(size=(50, 6)), random.normal(1, 2, (40, 6))
-    first, second = np.cov(a.T), np.cov(b.T)
-    spread = np.trace(first + second - 2 * scipy.linalg.sqrtm(first @ second).real)
-    assert frechet(a, b) == pytest.approx(np.square(a.mean(0) - b.mean(0)).sum() + spread)

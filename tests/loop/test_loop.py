@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aia_core.loop import algorithm
+from aia_core.loop import driver
 from aia_core.output.verdict import verdict_of
 from aia_core.runtime.progress import silent
-from aia_core.types.engines import Score
+from aia_core.types.engines import Referee, Score, Swapper, Synthesizer
 from aia_core.types.mint import Mint, Policy, Recipe, frames_of
 
 TAU, EPSILON = 0.8, 0.5
@@ -28,7 +28,7 @@ class Fake:
 
 
 @dataclass
-class Script:
+class Script(Swapper, Synthesizer):
     """A frame's `drift` and `smoothing` show in full from `reach` frames away from the nearest anchor."""
 
     drift: dict = field(default_factory=dict)
@@ -56,6 +56,8 @@ class Script:
 class Local(Script):
     """Its frames depend only on the anchors that reach them."""
 
+    framewise = True
+
     def reach_of(self, anchor, replaced):
         return self.reach
 
@@ -66,14 +68,14 @@ class Local(Script):
 
 
 class Eager(Script):
-    def swap_all(self, track, identity, frames):
-        return (self.swap(track, identity, frame) for frame in frames)
+    batched = True
 
 
 @dataclass
-class Reader:
-    channel: str
+class Reader(Referee):
+    channel: str = "identity"
     reach: int = 0
+    anchors_only: bool = False
 
     def score(self, track, patches, anchors, frames):
         for frame in frames:
@@ -85,8 +87,11 @@ class Reader:
 
 def first_pass(script, segments):
     frames = sorted({frame for segment in segments for frame in frames_of(segment)})
-    track = SimpleNamespace(batches=lambda frames: [list(frames)], missed=frozenset())
-    referees = {channel: Reader(channel, int(channel == "pulse")) for channel in ("identity", "spectral", "pulse")}
+    track = SimpleNamespace(batches=lambda frames: [list(frames)], missed=frozenset(), device="cpu")
+    referees = {
+        channel: Reader(channel, int(channel == "pulse"), channel == "pulse")
+        for channel in ("identity", "spectral", "pulse")
+    }
     recipe = Recipe(script, synthesizer=script, texture_passes=(script,), referees=referees)
     mint = Mint(track, None, None, recipe, tuple(segments)).with_anchors(sorted(set(sum(segments, ()))), silent)
     return (
@@ -98,7 +103,7 @@ def first_pass(script, segments):
 
 def closed(script, segments=((0, 40),), watch=lambda mint: None, **settings):
     policy, mint = Policy(**settings), first_pass(script, segments)
-    mint = algorithm.run(replace(mint, recipe=replace(mint.recipe, policy=policy)), policy, silent, watch)
+    mint = driver.run(replace(mint, recipe=replace(mint.recipe, policy=policy)), policy, silent, watch)
     for frame, patch in mint.patches.items():  # An anchor is first scored raw, but neither it nor that score is kept.
         assert patch.restored and mint.scores["identity"][frame].value == patch.identity
     return mint

@@ -129,7 +129,7 @@ def test_models_are_listed_with_licence_and_presence(tmp_path, monkeypatch, caps
     (tmp_path / assets.FACE_MESH.name).touch()
     assert main(["models"]) == 0
     lines = {line.split()[0]: line for line in capsys.readouterr().out.splitlines()}
-    for asset in (*assets.ALL, *assets.STUDIO):
+    for asset in (*assets.ALL, *registry.optional_models()):
         assert asset.licence in lines[asset.name]
         assert (" present " in lines[asset.name]) == (asset == assets.FACE_MESH)
     monkeypatch.setenv("AIA_SOURCES", "none")

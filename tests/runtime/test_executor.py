@@ -7,22 +7,18 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
 from aia_core import pipeline, steps
 from aia_core.loop.scheduler import by_segment
 from aia_core.runtime import spill
-from aia_core.runtime.executor import in_parallel, read_ahead
+from aia_core.runtime.executor import parallel_map, read_ahead
 from aia_core.runtime.memo import Memo
 from aia_core.runtime.progress import silent
 from aia_core.settings import Settings
-from aia_core.synthesizers.blending import mixtures, shares
 from aia_core.types.mint import Policy
 
 
@@ -41,7 +37,7 @@ def test_work_runs_at_once_on_one_core_each_and_comes_back_in_order(three_thread
         together.wait()
         return item, torch.get_num_threads()
 
-    assert list(in_parallel(work, range(6))) == [(item, 1) for item in range(6)]
+    assert list(parallel_map(work, range(6), "cpu")) == [(item, 1) for item in range(6)]
     later = []
     host = threading.Thread(target=lambda: later.append(torch.get_num_threads()))
     host.start()
@@ -52,7 +48,7 @@ def test_work_runs_at_once_on_one_core_each_and_comes_back_in_order(three_thread
 def test_it_reads_little_ahead_and_an_error_reaches_the_caller(three_threads):
     source = itertools.count(-2)
     with pytest.raises(ZeroDivisionError):
-        list(in_parallel(lambda item: 1 / item, source))
+        list(parallel_map(lambda item: 1 / item, source, "cpu"))
     assert next(source) < 8
 
 
@@ -128,7 +124,7 @@ def test_threads_that_spill_at_once_share_one_folder(three_threads, monkeypatch)
 
     for _ in range(20):
         monkeypatch.setattr(spill, "_folder", functools.cache(spill._folder.__wrapped__))
-        assert [held.read()[0] for held in list(in_parallel(spilled, range(3)))] == [0, 1, 2]
+        assert [held.read()[0] for held in list(parallel_map(spilled, range(3), "cpu"))] == [0, 1, 2]
 
 
 def test_a_memo_keeps_few_values_and_drops_one_with_its_source():
@@ -156,23 +152,3 @@ def test_threads_that_want_the_same_values_make_one_each():
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(memo.get, [wanted, wanted])) == [["a", "b"]] * 2
     assert sorted(made) == ["a", "b"]
-
-
-@given(st.dictionaries(st.integers(1, 39), st.none() | st.integers(1, 12), min_size=1, max_size=6))
-def test_an_anchor_changes_nothing_beyond_its_reach_or_its_neighbours(reaches):
-    anchors = {frame: SimpleNamespace(reach=reach) for frame, reach in {0: None, 40: None, **reaches}.items()}
-    *earlier, last = anchors
-    before, after = (mixtures({a: anchors[a] for a in some}, range(41)) for some in (earlier, anchors))
-    reach = anchors[last].reach or 40
-    first, end = (
-        max(last - reach, *(a for a in earlier if a < last)),
-        min(last + reach, *(a for a in earlier if a > last)),
-    )
-    assert [frame for frame in range(41) if before[frame] != pytest.approx(after[frame])] == list(range(first + 1, end))
-    assert all(after[a] == {a: 1} for a in anchors) and all(sum(m.values()) == pytest.approx(1) for m in after.values())
-
-
-@given(st.lists(st.integers(0, 40), min_size=1, max_size=6, unique=True))
-def test_anchors_without_a_reach_are_plainly_interpolated_in_any_order(anchors):
-    mixed = mixtures(dict.fromkeys(anchors, SimpleNamespace(reach=None)), range(41))
-    assert all(mixed[f] == pytest.approx(shares(sorted(anchors), f)) for f in range(41) if f not in anchors)

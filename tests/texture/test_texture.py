@@ -10,6 +10,7 @@ from aia_core import registry, steps
 from aia_core.ops.convert import from_bytes
 from aia_core.ops.tiles import flat_tiles
 from aia_core.settings import DEFAULTS
+from aia_core.synthesizers.warp import WarpSynthesizer
 from aia_core.texture import grain_model
 from aia_core.texture.softness import softened
 from aia_core.types.patch import interleaved
@@ -33,7 +34,7 @@ def sigma_at(grain, level):
 
 
 def raw_swap(tracked, identity):
-    return steps.synthesize(steps.anchor(tracked, identity, registry.swapper("mesh")), registry.synthesizer("warp"))
+    return steps.synthesize(steps.anchor(tracked, identity, registry.swapper("mesh")), WarpSynthesizer())
 
 
 def edited(mint, edit):

@@ -1,6 +1,7 @@
 """The `ivs` synthesizer: the Wan engine's views, passes and pasting, around a trained checkpoint."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from aia_core.ops.arrays import Bytes
 from aia_core.runtime.assets import Asset
 from aia_core.settings import Settings
 from aia_core.synthesizers.ivs import flow
-from aia_core.synthesizers.ivs.checkpoint import Checkpoint
+from aia_core.synthesizers.ivs.checkpoint import Checkpoint, open_checkpoint
 from aia_core.synthesizers.wan.control import Control
 from aia_core.synthesizers.wan.synthesizer import WanSynthesizer
 from aia_core.types.identity import Identity
@@ -45,3 +46,8 @@ def ivs_synthesizer(checkpoint: Checkpoint, identity: Identity, settings: Settin
     card, sampler = checkpoint.card, IvsSampler(checkpoint, settings, device)
     longest = min(settings.longest_pass, card.design.length)
     return WanSynthesizer(sampler, identity, None, card.view, card.design.crop, longest, settings.seed, "ivs")
+
+
+def build(identity: Identity, settings: Settings, device: str) -> WanSynthesizer:
+    checkpoint = open_checkpoint(Path(settings.checkpoint or "").expanduser(), "ivs", settings.backbone)
+    return ivs_synthesizer(checkpoint, identity, settings, device)

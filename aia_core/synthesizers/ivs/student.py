@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -22,8 +23,9 @@ from aia_core.runtime.assets import Asset
 from aia_core.runtime.spill import Spilled
 from aia_core.settings import Settings
 from aia_core.synthesizers.ivs import flow
-from aia_core.synthesizers.ivs.checkpoint import Checkpoint
+from aia_core.synthesizers.ivs.checkpoint import Checkpoint, open_checkpoint
 from aia_core.synthesizers.wan.passes import padded
+from aia_core.types.engines import Swapper, Synthesizer
 from aia_core.types.identity import Identity
 from aia_core.types.patch import Patch
 from aia_core.types.track import Track
@@ -42,7 +44,7 @@ def student_crop(rgb: Bytes, square: RotatedBox, size: int) -> Bytes:
 
 
 @dataclass(frozen=True, eq=False)
-class Student:
+class Student(Swapper, Synthesizer):
     """It reads A's face and takes no anchors. Each window is drawn once, so a frame is the same whenever it is made."""
 
     checkpoint: Checkpoint
@@ -63,6 +65,10 @@ class Student:
     @property
     def settings(self) -> dict[str, Any]:
         return {"steps": self.chosen.steps, "shift": self.chosen.shift}
+
+    def anchor_swapper(self, chosen: Swapper) -> Swapper:
+        """A student's mint is its own work throughout."""
+        return self
 
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
         return next(self.synthesize(track, {}, [frame]))
@@ -96,3 +102,8 @@ class Student:
             video = codec.decode(flow.sample(net, given, chosen.steps, chosen.shift, chosen.seed + first))
             drawn.update(zip(range(first, last + 1), map(Spilled, video.cpu().numpy()), strict=False))
         return drawn
+
+
+def build(identity: Identity, settings: Settings, device: str) -> Student:
+    checkpoint = open_checkpoint(Path(settings.checkpoint or "").expanduser(), "student", settings.backbone)
+    return Student(checkpoint, identity, settings, device)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,18 +16,19 @@ from aia_core.render.skeleton import Body
 from aia_core.runtime import sessions
 from aia_core.runtime.assets import Asset
 from aia_core.settings import DEFAULTS, check
-from aia_core.synthesizers.blending import offsets_of, shares
+from aia_core.synthesizers.blending import blend_offsets, blend_weights
 from aia_core.synthesizers.wan import colour
 from aia_core.synthesizers.wan.control import Control, Sampler, control_for
 from aia_core.synthesizers.wan.passes import padded, passes
 from aia_core.synthesizers.wan.scenes import Scene, read_scenes
+from aia_core.types.engines import Synthesizer
 from aia_core.types.identity import Identity
 from aia_core.types.patch import Patch, layers_of
 from aia_core.types.track import Track
 
 
 @dataclass(frozen=True, eq=False)
-class WanSynthesizer:
+class WanSynthesizer(Synthesizer):
     """Only the face is taken from what Wan draws, and only for the frames asked for, so nothing else is re-encoded."""
 
     sampler: Sampler
@@ -84,8 +84,10 @@ class WanSynthesizer:
         known = sorted(anchors.keys() & drawn.keys())
         corrections = {a: colour.correction(layers_of([anchors[a]], track.device), over_box(a)) for a in known}
 
+        weights = blend_weights({a: anchors[a] for a in known}, frames)
+
         def corrected(frame: int) -> Tensor:
-            gain, offset = torch.stack([corrections[a] * share for a, share in shares(known, frame).items()]).sum(0)
+            gain, offset = torch.stack([corrections[a] * share for a, share in weights[frame].items()]).sum(0)
             return over_box(frame) * gain + offset
 
         for batch in track.batches(frames):
@@ -94,5 +96,5 @@ class WanSynthesizer:
 
 
 def _offsets(track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> list[Floats]:
-    order, known = sorted(anchors), {frame: offsets_of(track, patch) for frame, patch in anchors.items()}
-    return [np.sum([known[a] * share for a, share in shares(order, frame).items()], axis=0) for frame in frames]
+    weights = blend_weights(anchors, frames)
+    return [blend_offsets(track, anchors, weights[frame]) for frame in frames]

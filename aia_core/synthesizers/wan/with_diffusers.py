@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from aia_core import registry
 from aia_core.errors import InputError, MissingAssetError
 from aia_core.ops.arrays import Bytes
 from aia_core.runtime.assets import Asset
@@ -18,6 +19,8 @@ from aia_core.runtime.hub import snapshot
 from aia_core.runtime.libraries import require
 from aia_core.settings import Settings
 from aia_core.synthesizers.wan.control import Control, checkpoint
+from aia_core.synthesizers.wan.synthesizer import WanSynthesizer
+from aia_core.types.identity import Identity
 
 _TOKENS = 512
 _FILES = ("*.json", "*.safetensors", "*.model")
@@ -114,3 +117,8 @@ def embedded_prompts(pipeline: Any, prompt: str, negative: str, device: str) -> 
         embedded = pipeline.encode_prompt(prompt, negative, max_sequence_length=_TOKENS, device=torch.device(device))
     pipeline.text_encoder = None
     return embedded
+
+
+def build(identity: Identity, settings: Settings, device: str) -> WanSynthesizer:
+    framed = settings.framing, settings.crop, settings.longest_pass, settings.seed
+    return WanSynthesizer(diffusers_sampler(settings, device), identity, registry.body(device), *framed)

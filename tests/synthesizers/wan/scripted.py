@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from aia_core.runtime.spill import Spilled
+from aia_core.types.engines import Swapper
 from aia_core.types.patch import Patch
 
 
-class Flat:
+class Flat(Swapper):
     """A swapper that paints the whole box with the frame's number."""
 
     name, models = "flat", ()

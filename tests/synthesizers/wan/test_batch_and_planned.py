@@ -8,13 +8,13 @@ import pytest
 from aia_core import steps
 from aia_core.referees.pulse import PulseReferee
 from aia_core.runtime.progress import silent
-from aia_core.types.engines import Score
+from aia_core.types.engines import Referee, Score, Synthesizer
 from aia_core.types.mint import Policy
 from tests.synthesizers.wan.scripted import Flat
 
 
 @dataclass
-class Costly:
+class Costly(Synthesizer):
     """A synthesizer that notes each request."""
 
     requests: list = field(default_factory=list)
@@ -27,7 +27,7 @@ class Costly:
 
 
 @dataclass
-class Drift:
+class Drift(Referee):
     """Fails frames further than `limit` from an anchor, anchors at `bad`, and frames near an anchor at `harmful`."""
 
     limit: int

@@ -59,7 +59,7 @@ def test_the_command_mints_with_every_studio_default(mint_with_wan, tiny_wan, tm
     assert None not in certificate["identity"]["scores"] and certificate["cost"]["frames_synthesized"] >= 5
     assert certificate["settings"]["loop"]["placement"] == "planned"
     hashes = {model["name"]: model["sha256"] for model in certificate["models"]}
-    for asset in set(assets.STUDIO) - {assets.AURAFACE, assets.HYPERSWAP}:
+    for asset in set(registry.optional_models()) - {assets.AURAFACE, assets.HYPERSWAP}:
         assert hashes[asset.name] == sha256_of(locate(asset))
     weights = "transformer/diffusion_pytorch_model.safetensors"
     assert hashes[weights] == sha256_of(tiny_wan / weights)
