@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from host import PACK, call, draft, up_to, wire, workflow
 from PIL import Image
-from tests.studio import graphs
 
 from aia_core.runtime.fetch import sha256_of
+from tests.runtime.studio import graphs
 
 FRAMES, CROP, SEED = 9, 32, 5
 EMBEDDED = {

@@ -1,7 +1,8 @@
 import itertools
 
 import pytest
-from tests.studio import graphs
+
+from tests.runtime.studio import graphs
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 import onnxruntime
 import pytest
-from tests.studio import graphs
 
 from aia_core import registry
 from aia_core.geometry.align import SWAPPER_TEMPLATE, five_points
@@ -15,6 +14,7 @@ from aia_core.runtime.sessions import net
 from aia_core.tracking.scrfd import ScrfdDetector
 from aia_core.types.encoder import chip
 from aia_core.types.patch import interleaved
+from tests.runtime.studio import graphs
 
 pytestmark = pytest.mark.usefixtures("models")
 

@@ -6,11 +6,11 @@ import zipfile
 from dataclasses import replace
 
 import pytest
-from tests.studio import graphs
 
 from aia_core import registry
 from aia_core.errors import MissingAssetError
 from aia_core.runtime import assets, fetch, sessions
+from tests.runtime.studio import graphs
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from tests.studio import graphs
 
 from aia_core import gate, registry, steps
 from aia_core.cli.main import main
@@ -16,6 +15,7 @@ from aia_core.runtime import assets
 from aia_core.runtime.fetch import locate, sha256_of
 from aia_core.settings import Settings
 from aia_core.swappers.mesh import MeshSwapper
+from tests.runtime.studio import graphs
 
 
 def test_our_latents_and_frames_are_the_stock_pipelines(tiny_wan, tracked, identity):
