@@ -59,15 +59,19 @@ SYNTHESIZERS = {
     "student": Entry("synthesizers.ivs.student", settings=_TRAINED),
 }
 ENCODERS = {
+    "sface": Entry("encoders.sface"),
     "dlib": Entry("encoders.dlib_resnet"),
     "arcface": Entry("encoders.studio", "arcface"),
     "auraface": Entry("encoders.studio", "auraface"),
-    "sface": Entry("encoders.studio", "sface"),
 }
 DETECTORS = {"mediapipe": Entry("tracking.detect"), "scrfd": Entry("tracking.scrfd")}
 MASKS = {"occlusion": Entry("masks.segmentation", "occlusion"), "parsing": Entry("masks.segmentation", "parsing")}
 
 DEFAULT_DETECTOR = "mediapipe"
+RECOGNIZER = "sface"
+"""The encoder that tells people apart, whichever one scores a mint."""
+WITNESSES = ("sface", "dlib")
+"""The embedded encoders, best first. One of them joins a verdict whose own encoders all drove the engine."""
 
 _TRACKER, _BODY = Entry("tracking.tracker", "MeshTracker"), Entry("tracking.dwpose")
 
@@ -90,7 +94,7 @@ def tracker(name: str, device: str, finder: str = DEFAULT_DETECTOR, masks: Seque
     entries = [_entry(DETECTORS, "finder", finder), *(_entry(MASKS, "masks", mask) for mask in masks)]
     device = usable(device)
     detector, *segmenters = (entry.build(device) for entry in entries)
-    return _TRACKER.build(encoder(name, device), device, detector, tuple(segmenters))
+    return _TRACKER.build(encoder(name, device), encoder(RECOGNIZER, device), device, detector, tuple(segmenters))
 
 
 def encoder(name: str, device: str) -> "Encoder":

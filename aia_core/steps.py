@@ -13,6 +13,7 @@ from aia_core.loop.scheduler import Watch
 from aia_core.masks.mattes import with_masks
 from aia_core.ops.arrays import Bytes
 from aia_core.provenance.consent import Consent
+from aia_core.referees.expression import ExpressionReferee
 from aia_core.referees.identity import IdentityReferee, source_embedding
 from aia_core.referees.pulse import PulseReferee
 from aia_core.referees.spectral import SpectralReferee
@@ -106,9 +107,10 @@ def score_identity(
     further: Sequence[Encoder] = (),
     held_out: Encoder | None = None,
 ) -> Mint:
-    """Equation 1 for every frame, by the encoder that tracked the subject. `tau=None` takes that encoder's own.
+    """Equation 1 for every frame, by the track's encoder. `tau=None` takes that encoder's own.
 
     A frame must also reach the τ of each `further` encoder. The scores of `held_out` are only reported.
+    If all of those that judge also drove the engine, an embedded encoder that did not joins them as a witness.
     """
     return _referee(mint, identity_referee(mint, tau, further=further, held_out=held_out), progress)
 
@@ -118,7 +120,11 @@ def identity_referee(
 ) -> IdentityReferee:
     check(tau=tau)
     first = mint.track.encoder
-    check_distinct([encoder.name for encoder in (first, *further, held_out) if encoder])
+    named = [encoder.name for encoder in (first, *further, held_out) if encoder]
+    check_distinct(named)
+    if all(encoder.name in mint.recipe.drivers for encoder in (first, *further)):
+        witnesses = [name for name in registry.WITNESSES if name not in (*named, *mint.recipe.drivers)]
+        further = [*further, *(registry.encoder(name, mint.track.device) for name in witnesses[:1])]
 
     def by(encoder: Encoder) -> IdentityReferee:
         return IdentityReferee(
@@ -147,7 +153,7 @@ def spectral_referee(mint: Mint, epsilon: float | None) -> SpectralReferee:
 def close_loop(
     mint: Mint, policy: Policy | None = None, progress: Progress = silent, watch: Watch = lambda _: None
 ) -> Mint:
-    """Lines 5 to 20, with the pulse check added to the mint's referees."""
+    """Lines 5 to 20, with the pulse and expression checks added to the mint's referees."""
     if "identity" not in mint.recipe.referees:
         raise InputError("the loop needs identity scores to steer by; put IdentityScore before it")
     policy = _checked(mint, policy)
@@ -158,6 +164,7 @@ def close_loop(
         else:
             mint = synthesize(planned, mint.synthesizer, progress)
     mint = _referee(replace(mint, recipe=replace(mint.recipe, policy=policy)), PulseReferee(), progress)
+    mint = _referee(mint, ExpressionReferee(), progress)
     return driver.run(mint, policy, progress, watch)
 
 

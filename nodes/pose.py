@@ -77,7 +77,7 @@ class PoseExtract(Node):
         progress, device = host.progress(), host.device() if device == "auto" else device
         host.share_memory()
         tracker = registry.tracker(encoder, device, finder, [name for name in _MASKS if masks[name]])
-        people = lineup.people_in(clip.clip, registry.encoder(encoder, device), progress)
+        people = lineup.people_in(clip.clip, registry.encoder(registry.RECOGNIZER, device), progress)
         with files.scratch() as folder:
             wanted = lineup.photo_of(people, person, Path(folder)) if person else subject
             tracked = steps.track(clip, tracker, wanted, progress)

@@ -1,9 +1,14 @@
-// The timeline: both score curves with their limits, and what happened at each frame.
+// The timeline: the score curves with their limits, and what happened at each frame.
 import { el, svg } from "./dom.js";
 import { runs } from "./marks.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM, GAP] = [38, 8, 14, 26, 10];
 const KEY = { anchor: "anchor, guard", pin: "pin", veto: "veto", cut: "cut", untracked: "untracked", failing: "fails" };
+const PANELS = {
+  identity: { title: "likeness to the photo (grey: to the clip's own face)", symbol: "τ" },
+  expression: { title: "expression error", symbol: "limit" },
+  spectral: { title: "skin detail, minted to real", symbol: "±ε", twoSided: true },
+};
 
 export class Timeline {
   constructor(onScrub, onClick) {
@@ -34,7 +39,7 @@ export class Timeline {
     const band = (kind, [first, last], y = TOP, height = floor - TOP) =>
       svg("rect", { class: kind, x: this.#x(first - 0.5), width: (last - first + 1) * this.step, y, height });
     const rule = (kind, frame) => svg("path", { class: kind, d: `M${this.#x(frame)} ${TOP}V${floor}` });
-    const channels = ["identity", "spectral"].filter((channel) => view[channel]);
+    const channels = Object.keys(PANELS).filter((channel) => view[channel]);
     const tall = (floor - TOP + GAP) / channels.length - GAP;
     const every = [1, 2, 5].flatMap((n) => [n, n * 10, n * 100, n * 1e3, n * 1e4]).sort((a, b) => a - b);
     const stride = every.find((frames) => frames * this.step > 34) ?? view.frames;
@@ -63,16 +68,15 @@ export class Timeline {
 
   #panel(channel, top, tall) {
     const { scores, source = [], limit } = this.view[channel];
-    const identity = channel === "identity";
-    const limits = identity ? [limit] : [limit, -limit];
+    const { title, symbol, twoSided } = PANELS[channel];
+    const limits = twoSided ? [limit, -limit] : [limit];
     const values = [...scores, ...source, ...limits].filter((value) => value !== null);
     const [least, most] = [Math.min, Math.max].map((pick) => values.reduce((a, b) => pick(a, b)));
     const y = (value) => top + 17 + ((tall - 21) * (most - value)) / (most - least || 1);
     // Each run opens with a step of no length, so that a lone frame shows as a dot.
     const trace = (curve) =>
       curve.map((v, f) => (v === null ? "" : `${curve[f - 1] == null ? "M" : "L"}${this.#x(f)} ${y(v)}h0`)).join("");
-    const name = identity ? `τ ${limit}` : `±ε ${limit}`;
-    const title = identity ? "likeness to the photo (grey: to the clip's own face)" : "skin detail, minted to real";
+    const name = `${symbol} ${limit}`;
     const scale = (value) => svg("text", { x: LEFT - 4, y: y(value) + 3, "text-anchor": "end" }, value.toFixed(2));
     return [
       ...limits.map((value) => svg("path", { class: "limit", d: `M${LEFT} ${y(value)}H${this.width - RIGHT}` })),

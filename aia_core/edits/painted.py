@@ -24,6 +24,7 @@ class Painted(Swapper):
 
     painted: Mapping[int, Patch]
     other: Swapper | None
+    draft_drivers: tuple[str, ...] = ()  # The painter may have started from the first swapper's draft.
 
     @property
     def keyframes(self) -> Mapping[int, Patch]:
@@ -41,6 +42,10 @@ class Painted(Swapper):
     @property
     def models(self) -> tuple[Asset, ...]:
         return self.other.models if self.other else ()
+
+    @property
+    def drivers(self) -> tuple[str, ...]:
+        return self.draft_drivers
 
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
         if frame in self.keyframes:
@@ -74,7 +79,7 @@ def set_anchor(mint: Mint, frame: int, rgb: Bytes, *, carry: bool = False, progr
         raise InputError(f"{about} has no face where the subject's is; paint on that very frame")
     earlier = mint.recipe.swapper
     keyframes = {**earlier.keyframes, frame: face_from(mint.track, frame, rgb, offsets)}
-    swapper = Painted(keyframes, None if carry else earlier.automatic)
+    swapper = Painted(keyframes, None if carry else earlier.automatic, earlier.drivers)
     anchors = [frame] if swapper.other else sorted({frame, *mint.anchors})
     mint = replace(mint, recipe=replace(mint.recipe, swapper=swapper), exits={}).with_anchors(anchors, progress)
     frames = anchors

@@ -14,6 +14,7 @@ from aia_core.geometry import landmarks
 from aia_core.geometry.align import aligned
 from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
+from aia_core.ops.convert import in_batches
 from aia_core.runtime import assets
 from aia_core.runtime.cache import device_cache
 from aia_core.runtime.fetch import fetch
@@ -39,28 +40,26 @@ Layer = tuple[Tensor, Tensor]
 
 @dataclass(frozen=True)
 class DlibEncoder:
-    """The embedded encoder. docs/tuning.md gives the method behind its two thresholds."""
+    """What `fit` is fitted against by default. docs/tuning.md gives the method behind its two thresholds."""
 
     device: str = "cpu"
     name: str = "dlib"
     tau: float = 0.93
     same_person: float = 0.93
+    pose_allowance: float = 0.07
     size: int = 150
     models: tuple[assets.Asset, ...] = (assets.DLIB_RESNET,)
 
     def crop_box(self, mesh: Floats) -> RotatedBox:
         return aligned(mesh[_VERTICES, :2], (_TEMPLATE + _PADDING) / (1 + 2 * _PADDING))
 
+    def forward(self, chips: Tensor) -> Tensor:
+        """(N, 3, 150, 150) RGB in 0..255 as (N, 128): dlib's own descriptors, not normalised."""
+        layers, projection = _weights(chips.device)
+        return _features((chips - chips.new_tensor(_MEAN_RGB).view(3, 1, 1)) / 256, layers) @ projection
+
     def describe(self, chips: Sequence[Bytes]) -> Floats:
-        """(N, 128): dlib's own descriptors, not normalised."""
-        layers, projection = _weights(torch.device(self.device))
-        described = []
-        with torch.inference_mode():
-            for first in range(0, len(chips), _BATCH):
-                batch = torch.from_numpy(np.stack(chips[first : first + _BATCH])).to(self.device)
-                pixels = (batch - projection.new_tensor(_MEAN_RGB)) / 256
-                described.append((_features(pixels.permute(0, 3, 1, 2), layers) @ projection).cpu().numpy())
-        return np.concatenate(described)
+        return in_batches(self.forward, chips, _BATCH, self.device)
 
     def embed(self, chips: Sequence[Bytes]) -> Floats:
         described = self.describe(chips)
@@ -82,6 +81,7 @@ def _features(pixels: Tensor, layers: list[Layer]) -> Tensor:
 
 
 @device_cache()
+@torch.inference_mode(False)  # ComfyUI runs nodes in that mode, and a fit could not differentiate such weights.
 def _weights(device: torch.device) -> tuple[list[Layer], Tensor]:
     """The convolutions, each with its affine layer folded in, and the final projection."""
     *records, projection = _parameters(fetch(assets.DLIB_RESNET).read_bytes())

@@ -12,7 +12,7 @@ from aia_core.ops.blob import blob
 from aia_core.runtime import assets
 from aia_core.runtime.sessions import Net, Studio, net
 
-MODELS = (assets.ARCFACE, assets.AURAFACE, assets.SFACE)
+MODELS = (assets.ARCFACE, assets.AURAFACE)
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,14 @@ class StudioEncoder(Studio):
     name: str
     tau: float = 0.5
     same_person: float = 0.3
-    centre: float = 127.5
-    spread: float = 127.5
+    pose_allowance: float = 0.07
     size: int = 112
 
     def crop_box(self, mesh: Floats) -> RotatedBox:
         return five_point_box(mesh, ENCODER_TEMPLATE)
 
     def embed(self, chips: Sequence[Bytes]) -> Floats:
-        described = self.net(blob(chips, self.centre, self.spread))[0]
+        described = self.net(blob(chips, 127.5, 127.5))[0]
         return np.asarray(described / np.linalg.norm(described, axis=1, keepdims=True))
 
 
@@ -41,8 +40,3 @@ def arcface(device: str) -> StudioEncoder:
 
 def auraface(device: str) -> StudioEncoder:
     return StudioEncoder(net(assets.AURAFACE, device), "auraface")
-
-
-def sface(device: str) -> StudioEncoder:
-    """Its graph scales the pixels itself. 0.363 is OpenCV's threshold for the same person."""
-    return StudioEncoder(net(assets.SFACE, device), "sface", tau=0.363, same_person=0.363, centre=0, spread=1)

@@ -112,9 +112,9 @@ def cases_of(footage: gate.Footage, identities: Iterable[Identity], settings: Se
     # Look-alikes are passed over while there is anyone else, since they would leave the swap little to change.
     other, likeness = None, np.inf
     for one in identities:
-        if (alike := float(one.embedding(track.encoder) @ track.embedding)) < likeness:
+        if (alike := float(one.embedding(track.recognizer) @ track.embedding)) < likeness:
             other, likeness = one, alike
-        if likeness < track.encoder.same_person:
+        if likeness < track.recognizer.same_person:
             break
     assert other
     with tempfile.TemporaryDirectory(prefix="aia-") as folder:

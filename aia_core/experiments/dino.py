@@ -31,6 +31,7 @@ class Dino:
     size: int = 112
     tau: float = 0.0
     same_person: float = 1.0
+    pose_allowance: float = 0.0
     models: tuple[Asset, ...] = ()
 
     def __post_init__(self) -> None:

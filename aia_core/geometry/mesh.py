@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from aia_core.geometry.box import bounds
-from aia_core.geometry.landmarks import CHIN, FOREHEAD, LEFT_EYE_OUTER, RIGHT_EYE_OUTER
+from aia_core.geometry.landmarks import CHIN, FOREHEAD, LEFT_EYE_INNER, LEFT_EYE_OUTER, RIGHT_EYE_INNER, RIGHT_EYE_OUTER
 from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Floats
 
@@ -31,3 +31,8 @@ def rotated_box_around(mesh: Floats) -> RotatedBox:
     least, greatest = bounds(mesh[:, :2] @ turn)
     x, y = turn @ (least + greatest) / 2
     return RotatedBox(float(x), float(y), MARGIN * float((greatest - least).max()), angle)
+
+
+def eye_centres(mesh: Floats) -> Floats:
+    """(2, 2): the midpoint of the corners of the picture's left eye, and of its right."""
+    return (mesh[[LEFT_EYE_OUTER, RIGHT_EYE_OUTER], :2] + mesh[[LEFT_EYE_INNER, RIGHT_EYE_INNER], :2]) / 2

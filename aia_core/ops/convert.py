@@ -1,6 +1,6 @@
 """Between stored bytes and working tensors, and from colour to grey."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -26,3 +26,10 @@ def luma(rgb: Tensor) -> Tensor:
 
 def from_floats(array: Floats, device: str | torch.device) -> Tensor:
     return torch.tensor(array, dtype=torch.float32, device=device)
+
+
+def in_batches(network: Callable[[Tensor], Tensor], pictures: Sequence[Bytes], batch: int, device: str) -> Floats:
+    """The outputs of a network that takes (B, 3, H, W) in 0..255, for (H, W, 3) pictures."""
+    stacks = (torch.from_numpy(np.stack(pictures[at : at + batch])) for at in range(0, len(pictures), batch))
+    with torch.inference_mode():
+        return np.concatenate([network(stack.to(device).permute(0, 3, 1, 2).float()).cpu().numpy() for stack in stacks])

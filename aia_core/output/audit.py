@@ -14,7 +14,7 @@ from aia_core.media.writer import saved_path
 from aia_core.ops.arrays import Floats
 from aia_core.output.certificate import Certificate
 from aia_core.output.verdict import frame_list
-from aia_core.referees.margins import identity_margin, pulse_margin, spectral_margin
+from aia_core.referees.margins import ceiling_margin, identity_margin, spectral_margin
 from aia_core.runtime.progress import Progress, counted
 from aia_core.types.encoder import chip_at
 
@@ -40,8 +40,12 @@ def margins(certificate: Certificate) -> Floats:
     ]
     if spectral["epsilon"]:
         rows.append(spectral_margin(np.array(spectral["scores"], float), spectral["epsilon"]))
+    if expression := certificate.get("expression"):  # Release 0.1.0 had no such channel, and named no roles.
+        rows.append(ceiling_margin(np.array(expression["scores"], float), expression["limit"]))
+    if all(block.get("role") == "driver" for key, block in _encoders(certificate).items() if key != _HELD_OUT):
+        rows.append(np.minimum(rows[0], -1))
     least, anchors = np.fmin.reduce(rows), certificate["anchors"]
-    least[anchors] = np.fmin(least[anchors], pulse_margin(np.array(pulse["scores"], float), pulse["limit"]))
+    least[anchors] = np.fmin(least[anchors], ceiling_margin(np.array(pulse["scores"], float), pulse["limit"]))
     least[certificate["untracked"]] = -1
     return least
 

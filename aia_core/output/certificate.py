@@ -8,6 +8,7 @@ from aia_core import __version__
 from aia_core.media.writer import NOTICE
 from aia_core.output.verdict import verdict_of
 from aia_core.provenance import pattern
+from aia_core.referees.expression import ExpressionReferee
 from aia_core.referees.identity import IdentityReferee
 from aia_core.referees.pulse import PulseReferee
 from aia_core.referees.spectral import SpectralReferee
@@ -24,7 +25,7 @@ _PLACES = 5
 
 
 def certify(mint: Mint, format: str, label: bool = False) -> Certificate:
-    """Describe a mint that was read back from its saved file and scored by all three referees."""
+    """Describe a mint that was read back from its saved file and scored by every referee."""
     verdict, reasons = verdict_of(mint)
     track = mint.track
     certificate = {
@@ -38,6 +39,7 @@ def certify(mint: Mint, format: str, label: bool = False) -> Certificate:
         "cuts": track.shots[1:],
         "untracked": sorted(track.missed),
         "identity": _identity(mint),
+        "expression": _expression(mint),
         "spectral": _spectral(mint),
         "pulse": _pulse(mint),
         "marks": {"watermark": pattern.VERSION, "label": label},
@@ -78,7 +80,8 @@ def _identity(mint: Mint) -> dict[str, Any]:
     return {
         **_by_encoder(mint, referee, _per_frame(mint, "identity"), noted("source")),
         "further": [other(judge) for judge in referee.further],
-        "held_out": referee.held_out and other(referee.held_out),
+        "held_out": referee.held_out and {**other(referee.held_out), "role": "held out"},
+        "drivers": mint.recipe.drivers,
     }
 
 
@@ -88,6 +91,7 @@ def _by_encoder(
     squares = {frame: astuple(referee.encoder.crop_box(patch.mesh)) for frame, patch in mint.patches.items()}
     return {
         "encoder": referee.encoder.name,
+        "role": "driver" if referee.encoder.name in mint.recipe.drivers else "witness",
         "tau": referee.tau,
         "scores": to_b,
         "min": min(score for score in to_b if score is not None),
@@ -97,6 +101,13 @@ def _by_encoder(
         "source_embedding": referee.source.tolist(),
         "crops": [squares.get(frame) for frame in range(mint.track.length)],
     }
+
+
+def _expression(mint: Mint) -> dict[str, Any]:
+    referee, scores = mint.recipe.referees["expression"], list(mint.scores["expression"].values())
+    assert isinstance(referee, ExpressionReferee)
+    means = {action: sum(score.notes[action] for score in scores) / len(scores) for action in scores[0].notes}
+    return {"limit": referee.limit, "scores": _per_frame(mint, "expression"), "mean_errors": means}
 
 
 def _spectral(mint: Mint) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from aia_core.output.report import draw_report
 from aia_core.output.seal import CERTIFICATE, REPORT, seal
 from aia_core.provenance.credentials import check_key
 from aia_core.provenance.keys import signing_key
+from aia_core.referees.expression import ExpressionReferee
 from aia_core.referees.pulse import PulseReferee
 from aia_core.runtime.progress import Progress, silent
 from aia_core.settings import DEFAULTS, check
@@ -50,9 +51,9 @@ def save(
 
 
 def _with_every_referee(mint: Mint) -> Mint:
-    """Nothing is certified without identity and pulse. With no spectral gate in the recipe, h is only recorded."""
+    """Nothing is certified without identity, expression and pulse. With no spectral gate, h is only recorded."""
     identity = mint.recipe.referees.get("identity") or steps.identity_referee(mint)
-    standing = (identity, steps.spectral_referee(mint, None), PulseReferee())
+    standing = (identity, steps.spectral_referee(mint, None), PulseReferee(), ExpressionReferee())
     referees = {**{referee.channel: referee for referee in standing}, **mint.recipe.referees}
     return replace(mint, recipe=replace(mint.recipe, referees=referees))
 

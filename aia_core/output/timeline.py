@@ -6,6 +6,7 @@ from typing import Any
 from aia_core.loop.placement import eligible
 from aia_core.output.sheet import worst_frame
 from aia_core.output.verdict import verdict_of
+from aia_core.referees.expression import ExpressionReferee
 from aia_core.referees.identity import IdentityReferee
 from aia_core.referees.spectral import SpectralReferee
 from aia_core.types.engines import Score
@@ -30,6 +31,8 @@ def timeline(mint: Mint) -> dict[str, Any]:
         data["identity"] = {"limit": identity.tau, "scores": _curve(mint, "identity"), "source": source}
     if isinstance(spectral := recipe.referees.get("spectral"), SpectralReferee):
         data["spectral"] = {"limit": spectral.epsilon, "scores": _curve(mint, "spectral")}
+    if isinstance(expression := recipe.referees.get("expression"), ExpressionReferee):
+        data["expression"] = {"limit": expression.limit, "scores": _curve(mint, "expression")}
     if mint.scores:
         data["verdict"], data["reasons"] = verdict_of(mint)
     return data

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from aia_core.referees.identity import IdentityReferee
 from aia_core.types.mint import CHANNELS, Mint, frames_of
 from aia_core.types.track import runs
 
+_NO_WITNESS = "no independent witness: every encoder that judges identity also drove the engine"
 _EXITS = {
     "budget": "the loop spent its budget of anchors",
     "exhausted": "the loop found no frame left that would take a good anchor",
@@ -17,6 +19,9 @@ def verdict_of(mint: Mint) -> tuple[str, list[str]]:
     faults: dict[str, list[int]] = defaultdict(list)
     if mint.track.missed:
         faults["the subject may be in view but could not be tracked, so the real face may show"] += mint.track.missed
+    identity = mint.recipe.referees.get("identity")
+    if isinstance(identity, IdentityReferee) and set(identity.judges) <= set(mint.recipe.drivers):
+        faults[_NO_WITNESS] += mint.patches
     for channel in CHANNELS:
         for frame, score in mint.scores.get(channel, {}).items():
             if score.margin < 0:

@@ -18,7 +18,6 @@ from aia_core.provenance.credentials import Credentials
 from aia_core.provenance.detection import Finding
 from aia_core.provenance.keys import SELF_MADE
 from aia_core.runtime.progress import Progress, silent
-from aia_core.settings import DEFAULTS
 
 _SIGNS_OF_A_MINT = (CERTIFICATE, REPORT, "swap.mp4", "swap")
 
@@ -99,7 +98,7 @@ def _is_still(path: Path) -> bool:
 
 
 def _in_clip(clip: Clip, progress: Progress) -> Finding:
-    return detection.in_clip(clip, registry.encoder(DEFAULTS.encoder, "cpu"), progress)
+    return detection.in_clip(clip, registry.encoder(registry.RECOGNIZER, "cpu"), progress)
 
 
 def _credentials_line(found: Credentials | None) -> str:

@@ -54,7 +54,7 @@ def describe(value: Viewable) -> dict[str, Any]:
 
 def describe_lineup(people: Sequence[lineup.Found], track: Track) -> list[dict[str, Any]]:
     """Each person's real face as a data address, and whether the track follows them."""
-    chosen = lineup.match(people, track.embedding, track.encoder)
+    chosen = lineup.match(people, track.embedding, track.recognizer)
     return [{"picture": _tile(person.photo), "chosen": index == chosen} for index, person in enumerate(people)]
 
 

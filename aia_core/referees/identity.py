@@ -32,6 +32,11 @@ class IdentityReferee(Referee):
     held_out: "IdentityReferee | None" = None
 
     @property
+    def judges(self) -> list[str]:
+        """The names of the encoders in the verdict."""
+        return [referee.encoder.name for referee in (self, *self.further)]
+
+    @property
     def others(self) -> tuple["IdentityReferee", ...]:
         return (*self.further, self.held_out) if self.held_out else self.further
 
@@ -71,7 +76,7 @@ class IdentityReferee(Referee):
 
 def source_embedding(track: Track, encoder: Encoder) -> Floats:
     """A's embedding by any encoder."""
-    if encoder == track.encoder:
+    if encoder == track.recognizer:
         return track.embedding
     observations = list(track.observations.values())[:: 1 + len(track.observations) // _SAMPLES]
     chips = [chip(encoder, interleaved(seen.plate.read()), seen.box.local(seen.mesh)) for seen in observations]

@@ -21,5 +21,6 @@ def spectral_margin(h: Scores, epsilon: float) -> Scores:
     return epsilon - abs(h)
 
 
-def pulse_margin(pulse: Scores, limit: float) -> Scores:
-    return limit - pulse
+def ceiling_margin(score: Scores, limit: float) -> Scores:
+    """For the pulse and the expression, where less is better."""
+    return limit - score

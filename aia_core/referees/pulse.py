@@ -10,7 +10,7 @@ import numpy as np
 from aia_core.geometry.mesh import rotated_box_around
 from aia_core.ops.arrays import Bytes
 from aia_core.ops.flow import flow_between, pulled
-from aia_core.referees.margins import pulse_margin
+from aia_core.referees.margins import ceiling_margin
 from aia_core.runtime.executor import flat_map
 from aia_core.types.engines import Referee, Score
 from aia_core.types.patch import Patch, interleaved
@@ -48,7 +48,7 @@ class PulseReferee(Referee):
             if through:
                 usual = np.median(around, axis=0) if around else 1.0
                 pulse = float(np.max(np.max(through, axis=0) / np.maximum(usual, 1.0)))
-                yield anchor, Score(pulse, pulse_margin(pulse, self.limit), "the face jumps at the anchor")
+                yield anchor, Score(pulse, ceiling_margin(pulse, self.limit), "the face jumps at the anchor")
 
         return flat_map(scored, (frame for frame in frames if frame in anchors), "cpu")
 

@@ -1,6 +1,7 @@
 """Run a MediaPipe model in LiteRT."""
 
 import threading
+import zipfile
 
 import cv2
 import numpy as np
@@ -12,12 +13,12 @@ from aia_core.runtime.host import quiet_stderr
 
 
 class Model:
-    """One TFLite model with a single (1, size, size, 3) input. It holds its input between calls: use `model`."""
+    """One TFLite model with a single input. It holds its input between calls: use `model`."""
 
-    def __init__(self, asset: Asset) -> None:
+    def __init__(self, asset: Asset, member: str = "") -> None:
         from ai_edge_litert.interpreter import Interpreter
 
-        content = fetch(asset).read_bytes()
+        content = (zipfile.Path(fetch(asset), member) if member else fetch(asset)).read_bytes()
         with quiet_stderr():  # LiteRT announces its delegate there.
             self._interpreter = Interpreter(model_content=content, num_threads=1)
             self._interpreter.allocate_tensors()
@@ -27,8 +28,10 @@ class Model:
 
     def __call__(self, crop: Bytes, black: float = 0.0) -> list[Floats]:
         """Run on a crop, scaled so that its levels go from `black` to 1."""
-        scaled = crop[None] * np.float32((1 - black) / 255) + np.float32(black)
-        self._interpreter.set_tensor(self._input["index"], scaled)
+        return self.run(crop[None] * np.float32((1 - black) / 255) + np.float32(black))
+
+    def run(self, values: Floats) -> list[Floats]:
+        self._interpreter.set_tensor(self._input["index"], values)
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index) for index in self._outputs]
 
@@ -36,12 +39,12 @@ class Model:
 _own, _loading = threading.local(), threading.Lock()
 
 
-def model(asset: Asset) -> Model:
-    """The calling thread's own copy."""
-    if not hasattr(_own, asset.name):
+def model(asset: Asset, member: str = "") -> Model:
+    """The calling thread's own copy. `member` names one model of a bundle."""
+    if not hasattr(_own, asset.name + member):
         with _loading:
-            setattr(_own, asset.name, Model(asset))
-    return getattr(_own, asset.name)
+            setattr(_own, asset.name + member, Model(asset, member))
+    return getattr(_own, asset.name + member)
 
 
 def normalise_exposure(crop: Bytes) -> Bytes:

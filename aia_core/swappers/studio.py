@@ -48,6 +48,10 @@ class StudioSwapper(Swapper):
     def models(self) -> tuple[assets.Asset, ...]:
         return (self.net.asset, *self.arcface.models)
 
+    @property
+    def drivers(self) -> tuple[str, ...]:
+        return (self.arcface.name,)
+
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
         # These networks keep the outline that they are shown, so they are shown the frame with B's.
         context, box = (

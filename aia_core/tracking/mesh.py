@@ -13,6 +13,7 @@ from aia_core.ops.arrays import Bytes, Floats
 from aia_core.runtime import assets
 from aia_core.runtime.litert import model, normalise_exposure, sigmoid
 from aia_core.tracking import detect
+from aia_core.types.expression import Expression
 
 MIN_FACE = 16
 """The smallest face that is followed, in pixels from forehead to chin."""
@@ -27,6 +28,7 @@ class MeshFit:
     mesh: Floats
     confidence: float
     thumbnail: Bytes | None = None
+    expression: Expression | None = None
 
 
 def rotated_box_of(detection: detect.Detection) -> RotatedBox:

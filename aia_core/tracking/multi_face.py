@@ -12,7 +12,7 @@ from aia_core.media.cuts import with_cuts
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.runtime.executor import on_one_core, parallel_map, read_ahead
 from aia_core.tracking import detect
-from aia_core.tracking.eyes import with_eyelids
+from aia_core.tracking.landmarker import refine
 from aia_core.tracking.mesh import MeshFit, confirmed, detector_score, first_fit, fit, rotated_box_of
 from aia_core.types.encoder import Encoder, chip, mean_embedding
 
@@ -73,7 +73,7 @@ def track_faces(
     searched: dict[int, list[detect.Detection] | None] = {}
 
     def followed(arrivals: Iterable[_Arrival]) -> Iterator[tuple[Bytes, MeshFit]]:
-        """Each new fit is given at once, so that other cores can fit its eyelids."""
+        """Each new fit is given at once, so that other cores can refine it."""
         for new in arrivals:
             report(new.frame)
             block[new.frame], searched[new.frame] = new.rgb, new.seen
@@ -86,13 +86,13 @@ def track_faces(
         if shot == first:
             result.shots.append(first)
             live.clear()
-        fitted = dict(parallel_map(_with_eyelids, followed(arrivals), "cpu"))
+        fitted = dict(parallel_map(_refine, followed(arrivals), "cpu"))
         for frame in _frames_to_search(block, live, shot == first):
             seen = searched[frame]
             seen = detector.find(block[frame]) if seen is None else seen
             result.tracklets += _search(block, frame, live, result.unfitted, seen)
         for tracklet in live:
-            _fit_eyelids(tracklet, block, fitted)
+            _refine_tracklet(tracklet, block, fitted)
             _identify(tracklet, block, live, encoder, device)
         last = max(block)
         live[:] = [tracklet for tracklet in live if last in tracklet.fits]
@@ -142,15 +142,15 @@ def _finished(rgb: Bytes, found: MeshFit) -> MeshFit:
     return replace(found, thumbnail=rotated_box_around(found.mesh).cut(rgb, _THUMBNAIL))
 
 
-def _with_eyelids(seen: tuple[Bytes, MeshFit]) -> tuple[MeshFit, MeshFit]:
-    return seen[1], with_eyelids(*seen)
+def _refine(seen: tuple[Bytes, MeshFit]) -> tuple[MeshFit, MeshFit]:
+    return seen[1], refine(*seen)
 
 
-def _fit_eyelids(tracklet: Tracklet, block: dict[int, Bytes], fitted: dict[MeshFit, MeshFit]) -> None:
-    """`fitted` has those that are known already. A face at rest keeps the eyelids that it has."""
+def _refine_tracklet(tracklet: Tracklet, block: dict[int, Bytes], fitted: dict[MeshFit, MeshFit]) -> None:
+    """`fitted` has those that are known already. A face at rest keeps the mesh that it has."""
     moved = {frame: tracklet.fits[frame] for frame in block if tracklet.moves_at(frame)}
     late = ((block[at], found) for at, found in moved.items() if found not in fitted)
-    fitted = fitted | dict(parallel_map(_with_eyelids, late, "cpu"))
+    fitted = fitted | dict(parallel_map(_refine, late, "cpu"))
     for frame in (frame for frame in block if frame in tracklet.fits):
         tracklet.fits[frame] = fitted[moved[frame]] if frame in moved else tracklet.fits[frame - 1]
 

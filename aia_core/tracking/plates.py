@@ -119,8 +119,15 @@ def _observations(cuts: deque[_Cut], device: str) -> Iterator[Observation]:
         maps = torch.cat([clear, uv.regions(clear.device, occlusion.SIZE).skin * (1 - sides)], dim=1)
         for cut, masks, non_skin in zip(batch, _in_boxes(batch, maps).split(1), to_bytes(sides), strict=True):
             plate = _plate(cut, masks, spectacled)
+            assert cut.fit.expression
             yield Observation(
-                cut.fit.mesh, cut.fit.confidence, cut.box, Spilled(plate), Spilled(non_skin), cut.noise_patches
+                cut.fit.mesh,
+                cut.fit.confidence,
+                cut.box,
+                Spilled(plate),
+                Spilled(non_skin),
+                cut.noise_patches,
+                cut.fit.expression,
             )
 
     def batches() -> Iterator[list[_Cut]]:

@@ -13,7 +13,7 @@ from aia_core.ops.arrays import Bytes, Floats
 from aia_core.runtime.fetch import sha256_of
 from aia_core.runtime.spill import Spilled
 from aia_core.tracking import detect
-from aia_core.tracking.eyes import with_eyelids
+from aia_core.tracking.landmarker import read_face, refine
 from aia_core.tracking.mesh import MeshFit, confirmed, first_fit
 from aia_core.types.portrait import Portrait
 
@@ -42,7 +42,7 @@ def read_portrait(path: Path) -> Portrait:
     faces = faces_in(rgb)
     if not faces:
         raise InputError(f"no face was found in {path}; use a clear photo of one person")
-    mesh = with_eyelids(rgb, faces[0]).mesh
+    mesh = refine(rgb, faces[0]).mesh
     if len(faces) > 1 and face_size(mesh) < _CLEARLY_LARGER * face_size(faces[1].mesh):
         raise InputError(
             f"{path} shows {len(faces)} faces and none is clearly the largest; crop it to the one you mean"
@@ -53,4 +53,4 @@ def read_portrait(path: Path) -> Portrait:
     box = portrait_box(mesh)
     inside = np.zeros((box.height, box.width), np.uint8)
     inside[box.shared(rgb.shape[1], rgb.shape[0])[1]] = 255
-    return Portrait(box.cut(rgb), inside, box.local(mesh), sha256_of(path), whole, placed)
+    return Portrait(box.cut(rgb), inside, box.local(mesh), sha256_of(path), whole, placed, read_face(rgb, mesh)[1])

@@ -12,8 +12,8 @@ from aia_core.ops.arrays import Floats
 from aia_core.tracking.multi_face import Tracklet, Tracklets
 from aia_core.types.encoder import Encoder
 
-_DOUBT = 0.04  # This far below the encoder's `same_person`, a face is not swapped but may still be the subject.
-_CLEAR_VIEW = 0.025  # Two large, frontal views of one person agree by this much more, which keeps look-alikes apart.
+_DOUBT = 0.15  # This far below the encoder's `same_person`, a face is not swapped but may still be the subject.
+_CLEAR_VIEW = 0.05  # Two large, frontal views of one person agree by this much more, which keeps look-alikes apart.
 _BYSTANDER = 0.1  # "left" and "right" pass over people with less than this share of the leading person's presence.
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,6 @@ from aia_core.runtime.executor import read_ahead
 from aia_core.runtime.fetch import fetch, sha256_of
 from aia_core.runtime.progress import Progress, counted
 from aia_core.tracking.detect import Detector, TiledDetector
-from aia_core.tracking.mesh import MeshFit
 from aia_core.tracking.multi_face import track_faces
 from aia_core.tracking.plates import markings_of, observations_of
 from aia_core.tracking.portrait import read_portrait
@@ -35,7 +34,7 @@ MODELS = (
     assets.NEAR_DETECTOR,
     assets.FACE_MESH,
     assets.MESH_EDGES,
-    assets.EYE_CONTOURS,
+    assets.FACE_LANDMARKER,
     *hands.MODELS,
 )
 
@@ -58,7 +57,10 @@ def _in_plain_view(observations: list[Observation]) -> list[Floats]:
 
 @dataclass(frozen=True)
 class MeshTracker:
+    """`recognizer` tells people apart. `encoder` will score the mint."""
+
     encoder: Encoder
+    recognizer: Encoder
     device: str = "cpu"
     detector: Detector = field(default_factory=TiledDetector)
     masks: tuple[Mask, ...] = ()
@@ -72,12 +74,16 @@ class MeshTracker:
     def _track(self, clip: Clip, subject: str | Path, progress: Progress) -> Track:
         wanted = self._embedding_of(subject) if isinstance(subject, Path) else subject
         found = track_faces(
-            clip.frames(), self.encoder, self.detector, self.device, lambda n: progress("Finding faces", n, clip.length)
+            clip.frames(),
+            self.recognizer,
+            self.detector,
+            self.device,
+            lambda n: progress("Finding faces", n, clip.length),
         )
-        people = people_in(found, self.encoder)
+        people = people_in(found, self.recognizer)
         if not people:
             raise InputError(f"no face was found in any frame of {clip.path}")
-        person = choose(people, wanted, self.encoder)
+        person = choose(people, wanted, self.recognizer)
         if person is None:
             raise InputError(f"nobody in {clip.path} looks like the person in {subject}")
 
@@ -86,7 +92,7 @@ class MeshTracker:
         for run in runs(person.fits, found.shots):
             meshes.update(zip(run, smooth_meshes(np.stack([person.fits[frame].mesh for frame in run])), strict=True))
             boxes.update(counted(self._boxes({frame: meshes[frame] for frame in run}), "Framing", len(run), progress))
-        fits = {frame: MeshFit(mesh, person.fits[frame].confidence) for frame, mesh in meshes.items()}
+        fits = {frame: replace(person.fits[frame], mesh=mesh) for frame, mesh in meshes.items()}
         frames = read_ahead(clip.frames(), hands.BLOCK)
         observations = observations_of(frames, fits, boxes, self.masks, self.device, progress)
         return Track(
@@ -96,27 +102,34 @@ class MeshTracker:
             size=found.size,
             shots=tuple(found.shots),
             observations=observations,
-            missed=missed_frames(found, people, person, self.encoder),
+            missed=missed_frames(found, people, person, self.recognizer),
             encoder=self.encoder,
+            recognizer=self.recognizer,
             embedding=person.embedding,
             shape=shape_of(_in_plain_view(list(observations.values()))),
             markings=markings_of(list(observations.values()), self.device),
-            models=(*MODELS, *self.detector.models, *(asset for mask in self.masks for asset in mask.models)),
+            models=(
+                *MODELS,
+                *self.recognizer.models,
+                *self.detector.models,
+                *(asset for mask in self.masks for asset in mask.models),
+            ),
             device=self.device,
         )
 
     def _embedding_of(self, photo: Path) -> Floats:
         portrait = read_portrait(photo)
-        return np.asarray(self.encoder.embed([chip(self.encoder, portrait.rgb, portrait.mesh)])[0])
+        return np.asarray(self.recognizer.embed([chip(self.recognizer, portrait.rgb, portrait.mesh)])[0])
 
     def _boxes(self, meshes: Mapping[int, Floats]) -> Iterator[tuple[int, Box]]:
-        """Boxes that hold the face with its margin, and the encoder's chip."""
+        """Boxes that hold the face with its margin, and the encoders' chips."""
         corners = np.array([[-0.04, -0.04], [1.04, -0.04], [-0.04, 1.04], [1.04, 1.04]])
 
         def extent(mesh: Floats) -> Floats:
-            margin, square = _MARGIN * face_size(mesh), self.encoder.crop_box(mesh).to_picture(corners)
+            margin = _MARGIN * face_size(mesh)
+            chips = (encoder.crop_box(mesh).to_picture(corners) for encoder in (self.encoder, self.recognizer))
             least, greatest = bounds(mesh)
-            return np.vstack([least - margin, greatest + margin, square])
+            return np.vstack([least - margin, greatest + margin, *chips])
 
         frames = iter(meshes)
         while group := {frame: extent(meshes[frame]) for frame in itertools.islice(frames, _SAME_SIZE)}:

@@ -24,6 +24,10 @@ class Encoder(Protocol):
         """The cosine above which two real faces in one clip are taken for one person."""
 
     @property
+    def pose_allowance(self) -> float:
+        """How much less than `same_person` a profile and a frontal photo of one person may agree."""
+
+    @property
     def models(self) -> tuple[Asset, ...]: ...
 
     @property

@@ -36,6 +36,11 @@ class Swapper(Engine, Protocol):
         return (self.swap(track, identity, frame) for frame in frames)
 
     @property
+    def drivers(self) -> tuple[str, ...]:
+        """The names of the encoders that it is driven by or fitted against."""
+        return ()
+
+    @property
     def batched(self) -> bool:
         """Whether anchors are cheap and thread-safe, so that the loop may make some before it knows it needs them."""
         return False
@@ -77,6 +82,11 @@ class Synthesizer(Engine, Protocol):
     def settings(self) -> Mapping[str, Any]:
         """What the certificate records of it."""
         return {}
+
+    @property
+    def drivers(self) -> tuple[str, ...]:
+        """As for a swapper."""
+        return ()
 
     @property
     def framewise(self) -> bool:

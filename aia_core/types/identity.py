@@ -11,8 +11,6 @@ from aia_core.provenance.consent import Consent
 from aia_core.types.encoder import Encoder, chip, mean_embedding
 from aia_core.types.portrait import Portrait
 
-_POSE_ALLOWANCE = 0.07  # A profile and a frontal photo of one person agree by this much less than two frames do.
-
 
 @dataclass(frozen=True, eq=False)
 class Identity:
@@ -31,6 +29,6 @@ class Identity:
         """e_B of Equation 1: from the real photos, never from a rendition of them."""
         each = self.embeddings(encoder)
         likeness = each @ each[0]
-        if likeness.min() < encoder.same_person - _POSE_ALLOWANCE:
+        if likeness.min() < encoder.same_person - encoder.pose_allowance:
             raise InputError(f"photos 1 and {likeness.argmin() + 1} do not show the same person; give photos of one")
         return mean_embedding(each)

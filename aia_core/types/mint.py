@@ -18,7 +18,7 @@ from aia_core.types.track import Track
 Segment = tuple[int, int]
 """A first and a last frame."""
 
-CHANNELS = ("identity", "spectral", "pulse")
+CHANNELS = ("identity", "expression", "spectral", "pulse")
 """In the order in which the loop attends to them."""
 
 
@@ -52,6 +52,11 @@ class Recipe:
     referees: Mapping[str, Referee] = field(default_factory=dict)
     policy: Policy | None = None
     plan: Policy | None = None
+
+    @property
+    def drivers(self) -> tuple[str, ...]:
+        """The encoders that an engine was driven by or fitted against. Their scores prove nothing by themselves."""
+        return tuple(dict.fromkeys((*self.swapper.drivers, *(self.synthesizer.drivers if self.synthesizer else ()))))
 
 
 @dataclass(frozen=True)

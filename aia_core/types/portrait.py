@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.runtime.spill import Spilled
+from aia_core.types.expression import Expression
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,3 +20,4 @@ class Portrait:
     sha256: str
     photo: Spilled
     placed: Floats
+    expression: Expression

@@ -18,6 +18,7 @@ from aia_core.runtime.assets import Asset
 from aia_core.runtime.cache import keep_caches_for
 from aia_core.runtime.spill import Spilled
 from aia_core.types.encoder import Encoder
+from aia_core.types.expression import Expression
 
 _BATCH_PIXELS = {"cpu": 2**19}  # A CPU is fastest on what fits its cache.
 _GPU_BATCH_PIXELS = 2**23
@@ -39,6 +40,7 @@ class Observation:
     plate: Spilled
     non_skin: Spilled
     noise_patches: Spilled
+    expression: Expression
 
     @cached_property
     def pose(self) -> Pose:
@@ -57,7 +59,8 @@ class Track:
         size: The upright frame's width and height.
         shots: The first frame of each shot.
         missed: Frames without an observation in which the subject's real face may be in view.
-        embedding: A's embedding, by `encoder`.
+        encoder, recognizer: The encoder that scores the mint, and the one that told people apart.
+        embedding: A's embedding, by `recognizer`.
         shape: A's face in head space, (468, 3).
         markings: A's own light and dark areas, as `light.markings` gives them.
     """
@@ -70,6 +73,7 @@ class Track:
     observations: Mapping[int, Observation]
     missed: frozenset[int]
     encoder: Encoder
+    recognizer: Encoder
     embedding: Floats
     shape: Floats
     markings: Tensor

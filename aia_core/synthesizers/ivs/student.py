@@ -66,6 +66,11 @@ class Student(Swapper, Synthesizer):
     def settings(self) -> dict[str, Any]:
         return {"steps": self.chosen.steps, "shift": self.chosen.shift}
 
+    @property
+    def drivers(self) -> tuple[str, ...]:
+        """Its training may have been re-weighted by the encoder in whose crop it works."""
+        return (self.checkpoint.card.view,)
+
     def anchor_swapper(self, chosen: Swapper) -> Swapper:
         """A student's mint is its own work throughout."""
         return self

@@ -112,7 +112,6 @@ def write_all(models):
     scrfd(place(assets.SCRFD), 32, 10, 9, (4.5, 4.5, 4.5, 4.5), eyes, bias=2)
     encoder(place(assets.ARCFACE))
     encoder(place(assets.AURAFACE))
-    encoder(place(assets.SFACE), rows=1, width=128)
     swapper(place(assets.INSWAPPER), 128)
     swapper(place(assets.HYPERSWAP), 256, rows="N")
     xseg(place(assets.XSEG))

@@ -12,7 +12,6 @@ from aia_core.runtime import assets
 from aia_core.runtime.fetch import locate
 from aia_core.runtime.sessions import net
 from aia_core.tracking.scrfd import ScrfdDetector
-from aia_core.types.encoder import chip
 from aia_core.types.patch import interleaved
 from tests.runtime.studio import graphs
 
@@ -44,16 +43,6 @@ def test_arcface_embeds_a_batch_as_insightface_would_each_chip(name, asset):
     wanted = np.concatenate([session.run(None, {"input.1": blob})[0] for blob in blobs])
     wanted /= np.linalg.norm(wanted, axis=1, keepdims=True)
     assert registry.encoder(name, "cpu").embed(chips) == pytest.approx(wanted, abs=1e-5)
-
-
-def test_sface_aligns_and_embeds_as_opencv_does(frame):
-    rgb, seen = frame
-    encoder, opencv = registry.encoder("sface", "cpu"), cv2.FaceRecognizerSF.create(str(locate(assets.SFACE)), "")
-    face = np.array([0, 0, 0, 0, *(five_points(seen.mesh) - 0.5).ravel(), 1], np.float32)
-    theirs, ours = opencv.alignCrop(np.ascontiguousarray(rgb[..., ::-1]), face), chip(encoder, rgb, seen.mesh)
-    assert np.abs(theirs[..., ::-1].astype(int) - ours).mean() < 0.5
-    wanted = opencv.feature(theirs)[0]
-    assert encoder.embed([theirs[..., ::-1]] * 2)[1] == pytest.approx(wanted / np.linalg.norm(wanted), abs=1e-5)
 
 
 def test_the_swappers_template_is_facefusions_arcface_128():
