@@ -55,7 +55,7 @@ class Engines:
 
 def engines_for(identity: Identity, settings: Settings) -> Engines:
     return Engines(
-        swapper=registry.swapper(settings.swapper, settings.device),
+        swapper=registry.swapper(settings.swapper, settings.device, settings),
         further=[registry.encoder(name, settings.device) for name in settings.further],
         held_out=registry.encoder(settings.held_out, settings.device) if settings.held_out else None,
         synthesizer=registry.synthesizer(settings.engine, identity, settings),
@@ -88,5 +88,5 @@ def make(
 def demo(folder: Path, progress: Progress = silent) -> Certificate:
     """Mint the two samples, which show generated people."""
     consent = Statement("synthetic")
-    clip, face = fetch(assets.SAMPLE_CLIP), fetch(assets.SAMPLE_FACE)
+    clip, face = fetch(assets.SAMPLE_CLIP), fetch(assets.DEMO_FACE)
     return mint(clip, [face], folder, clip_consent=consent, face_consent=consent, progress=progress)

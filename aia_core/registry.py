@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 class Entry:
     """
     Attributes:
-        module, builder: Where the function is that makes the engine. It takes the device; a synthesizer's takes the
-            identity, the settings and the device.
+        module, builder: Where the function is that makes the engine. It takes the device, and a swapper's then the
+            values of its `settings`. A synthesizer's takes the identity, all the settings and the device.
         settings: The fields of `Settings` that only this engine reads. They are part of the name of a data set's pair.
         regions: What a swapper replaces, or what a synthesizer can carry.
     """
@@ -47,6 +47,7 @@ _WAN = ("wan_model", "framing", "crop", "longest_pass", "steps", "cfg", "shift",
 _TRAINED = ("longest_pass", "steps", "shift", "pose_strength", "checkpoint")
 
 SWAPPERS = {
+    "fit": Entry("swappers.fit", settings=("fit_against",)),
     "mesh": Entry("swappers.mesh"),
     "inswapper": Entry("swappers.studio", "inswapper"),
     "hyperswap": Entry("swappers.studio", "hyperswap"),
@@ -101,8 +102,9 @@ def encoder(name: str, device: str) -> "Encoder":
     return _entry(ENCODERS, "encoder", name).build(usable(device))
 
 
-def swapper(name: str, device: str = "cpu") -> "Swapper":
-    return _entry(SWAPPERS, "swapper", name).build(usable(device))
+def swapper(name: str, device: str = "cpu", settings: "Settings | None" = None) -> "Swapper":
+    entry = _entry(SWAPPERS, "swapper", name)
+    return entry.build(usable(device), *(getattr(settings, own) for own in entry.settings if settings))
 
 
 def synthesizer(name: str, identity: "Identity", settings: "Settings") -> "Synthesizer":

@@ -21,6 +21,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "swapper": tuple(registry.SWAPPERS),
     "encoder": ENCODERS,
     "further": ENCODERS,
+    "fit_against": ENCODERS,
     "held_out": ENCODERS,
     "finder": tuple(registry.DETECTORS),
     "masks": tuple(registry.MASKS),
@@ -67,8 +68,9 @@ MULTIPLES = {"crop": 16, "resolution": 64}
 
 HELP = {
     "engine": "The synthesizer that makes the frames between anchors.",
-    "swapper": "What puts the new face on an anchor frame. head swaps the whole head, hair and all.",
+    "swapper": "What puts the new face on an anchor frame. mesh is a quick draft of fit; head swaps the whole head.",
     "encoder": "The face encoder that scores identity.",
+    "fit_against": "The encoders that the fit swapper is fitted against. One that is not among them must judge.",
     "held_out": "One more encoder, whose scores are reported and never steer the loop or the verdict.",
     "finder": "The detector that finds faces in the clip.",
     "masks": "Models that keep whatever is in front of the face real.",
@@ -222,6 +224,7 @@ class Settings:
     checkpoint: str | None = None
     backbone: str | None = None
     pose_strength: float = 1.0
+    fit_against: tuple[str, ...] = ("dlib",)
 
     def __post_init__(self) -> None:
         check(**{field.name: getattr(self, field.name) for field in fields(self)})

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from comfy_api.latest import io
 from torch import Tensor
 
+from aia_core.settings import DEFAULTS, Settings
+
 from . import host, views, wires
 from .schema import Node, mint_input, mint_output, pair_inputs, schema, setting
 
@@ -20,15 +22,29 @@ class IFSAnchor(Node):
         return schema(
             "IFSAnchor",
             "Starts a mint: swaps the first and last frame of each segment.",
-            [*pair_inputs(), setting("swapper"), setting("window", advanced=True), setting("seed", advanced=True)],
+            [
+                *pair_inputs(),
+                setting("swapper"),
+                setting("window", advanced=True),
+                setting("seed", advanced=True),
+                setting("fit_against", default=DEFAULTS.fit_against[0], optional=True, advanced=True),
+            ],
             [mint_output()],
         )
 
     @classmethod
-    def execute(cls, track: "Tracked", identity: "Identity", swapper: str, window: int, seed: int) -> io.NodeOutput:
+    def execute(
+        cls,
+        track: "Tracked",
+        identity: "Identity",
+        swapper: str,
+        window: int,
+        seed: int,
+        fit_against: str = DEFAULTS.fit_against[0],
+    ) -> io.NodeOutput:
         from aia_core import registry, steps
 
-        engine = registry.swapper(swapper, track.track.device)
+        engine = registry.swapper(swapper, track.track.device, Settings(fit_against=(fit_against,)))
         return views.showing(steps.anchor(track, identity, engine, window, seed, host.progress()))
 
 

@@ -9,8 +9,8 @@ import folder_paths
 from aia_core.errors import InputError
 from aia_core.runtime import assets, fetch
 
-SAMPLE_CLIP, SAMPLE_FACE = "(sample clip)", "(sample portrait)"
-_SAMPLES = {SAMPLE_CLIP: assets.SAMPLE_CLIP, SAMPLE_FACE: assets.SAMPLE_FACE}
+SAMPLE_CLIP, DEMO_FACE, SAMPLE_FACE = "(sample clip)", "(sample photo)", "(sample portrait)"
+_SAMPLES = {SAMPLE_CLIP: assets.SAMPLE_CLIP, DEMO_FACE: assets.DEMO_FACE, SAMPLE_FACE: assets.SAMPLE_FACE}
 _SPELLINGS = (os.path.abspath, os.path.realpath)
 
 

@@ -95,7 +95,7 @@ class LoadIdentity(Loader):
             "A photo of the new face, with that person's consent. Chain several for more angles.",
             [
                 _file_input(
-                    [files.SAMPLE_FACE, files.SAMPLE_CLIP],
+                    [files.DEMO_FACE, files.SAMPLE_FACE, files.SAMPLE_CLIP],
                     PHOTO_SUFFIXES,
                     "The photo. Unused when one is connected.",
                 ),

@@ -30,7 +30,7 @@ def people(text: str, **tracking: Any) -> Group:
         "1. Clip, photo and consent",
         [
             node("LoadClip", consent="synthetic", consent_sha256=assets.SAMPLE_CLIP.sha256),
-            node("LoadIdentity", consent="synthetic", consent_sha256=assets.SAMPLE_FACE.sha256),
+            node("LoadIdentity", consent="synthetic", consent_sha256=assets.DEMO_FACE.sha256),
         ],
         [node("PoseExtract", clip="@LoadClip", **tracking), note(text, height=190)],
     )

@@ -26,7 +26,11 @@ from aia_core.settings import (
 )
 
 _PEOPLE = {"clip": "the person in the clip", "face": "the person in the photos"}
-_LISTS: dict[str, dict[str, Any]] = {"encoder": {"nargs": "+", "action": "extend"}, "masks": {"nargs": "*"}}
+_LISTS: dict[str, dict[str, Any]] = {
+    "encoder": {"nargs": "+", "action": "extend"},
+    "masks": {"nargs": "*"},
+    "fit_against": {"nargs": "+"},
+}
 
 
 def add_consent(command: argparse.ArgumentParser, people: Mapping[str, str] = _PEOPLE) -> None:

@@ -97,7 +97,7 @@ def _earlier(job: Job, pair: str) -> Certificate | None:
 
 def _engines(identity: Identity, settings: Settings) -> pipeline.Engines:
     """The swapper and the encoders are kept from row to row. A synthesizer is made for one identity."""
-    key = settings.swapper, settings.further, settings.held_out, settings.device
+    key = settings.swapper, settings.fit_against, settings.further, settings.held_out, settings.device
     if key not in _loaded:
         _loaded[key] = pipeline.engines_for(identity, replace(settings, engine="warp"))
     return replace(_loaded[key], synthesizer=registry.synthesizer(settings.engine, identity, settings))

@@ -59,6 +59,7 @@ def _settings(graph: dict[str, Node]) -> dict[str, Any]:
     found |= {"tau": found["tau"] or None, "texture": "ReGrain" in chain, "engine": "warp"}
     further, held_out = (_chosen(chain["IdentityScore"], name) for name in ("further", "held_out"))
     found |= {"further": (further,) if further else (), "held_out": held_out}
+    found["fit_against"] = (chain["IFSAnchor"].get("fit_against", *DEFAULTS.fit_against),)
     found["masks"] = tuple(name for name in CHOICES["masks"] if chain["PoseExtract"][name])
     if wan := chain.get("WanAnchoredSynth"):
         found |= {"engine": "wan", **_wan(graph, wan)} | ({"placement": "planned"} if wan["plan"] else {})

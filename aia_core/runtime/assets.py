@@ -149,6 +149,22 @@ SAMPLE_CLIP = Asset(
     ),
     member="comfyui_workflow_templates_media_video/templates/video_wan2_2_14B_t2v-1.webp",
 )
+DEMO_FACE = Asset(
+    "aia_demo_face.webp",
+    "sample photo of a generated person",
+    "MIT",
+    "2e55bb579c40bdfa785eece644a78431bba4eac60f567835142a58aa41d548dd",
+    archive=Archive(
+        "comfyui-workflow-templates-media-image",
+        "comfyui_workflow_templates_media_image-0.3.160-py3-none-any.whl",
+        "d4a5c5541c7088f6adb1c7da41f5d7c1c14a037eda6a61cd8b4b76c251faaa93",
+    ),
+    member="comfyui_workflow_templates_media_image/templates/image_z_image_turbo-1.webp",
+)
+
+ALL = tuple(value for value in globals().values() if isinstance(value, Asset))
+"""Everything that the embedded engines and the demo use."""
+
 SAMPLE_FACE = Asset(
     "aia_sample_face.webp",
     "sample portrait of a generated person",
@@ -161,10 +177,7 @@ SAMPLE_FACE = Asset(
     ),
     member="comfyui_workflow_templates_media_api/templates/api_runway_text_to_image-1.webp",
 )
-
-
-ALL = tuple(value for value in globals().values() if isinstance(value, Asset))
-"""Everything that the embedded engines and the demo use."""
+"""Saved workflows name it, and hold consent for it."""
 
 # The studio models. Each is fetched only when its engine is asked for.
 

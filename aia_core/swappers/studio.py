@@ -84,9 +84,9 @@ def inswapper(device: str) -> StudioSwapper:
     require("inswapper", "onnxruntime", "onnx")
     import onnx
 
-    network = net(assets.INSWAPPER, device)
+    encoder, network = arcface(device), net(assets.INSWAPPER, device)
     projection = onnx.numpy_helper.to_array(onnx.load(network.file).graph.initializer[-1])
-    return StudioSwapper(network, arcface(device), 128, 0.0, projection.astype(np.float32))
+    return StudioSwapper(network, encoder, 128, 0.0, projection.astype(np.float32))
 
 
 def hyperswap(device: str) -> StudioSwapper:

@@ -153,7 +153,7 @@ def test_help_loads_nothing_heavy():
 
 def test_a_process_ends_with_its_status_its_output_and_no_temporary_files(tmp_path):
     script = (
-        "import numpy as np; from aia_core import spill; from aia_core.cli import main\n"
+        "import numpy as np; from aia_core.runtime import spill; from aia_core.cli import main\n"
         "spill.MEMORY_BUDGET, held = 0, []\n"
         "main.main = lambda: held.append(spill.Spilled(np.ones(3, np.uint8))) or print(held[0].read()) or 1\n"
         "main.run()"

@@ -6,12 +6,15 @@ import pytest
 from host import FRAMES, PACK, call, draft, timeless, up_to, wait_for, wire, workflow
 
 from aia_core.cli.main import main
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import fetch
 from aia_core.settings import DEFAULTS
 
 BEFORE_SCORING = {"LoadClip", "LoadIdentity", "PoseExtract", "IFSAnchor", "WarpAnchoredSynth", "ReGrain"}
 
 
-def test_the_graph_and_the_command_line_give_one_certificate(host, sample_clip, sample_face, tmp_path):
+def test_the_graph_and_the_command_line_give_one_certificate(host, sample_clip, tmp_path):
+    sample_face = fetch(assets.DEMO_FACE)
     run = host.run(draft(AIALoop={"pins": "4", "vetoes": "5"}))
     options = ["--consent", "synthetic", "--frames", str(FRAMES), "--pin", "4", "--veto", "5"]
     assert main(["mint", str(sample_clip), str(sample_face), "-o", str(tmp_path / "mint"), *options]) == 0

@@ -141,10 +141,15 @@ def test_further_encoders_are_certified_and_scored_again(short, tmp_path, monkey
 
     def turned(name, angle):
         """Another encoder, as far as crops and scores go."""
-        parts = {key: getattr(real, key) for key in ("same_person", "models", "size", "embed")}
-        return SimpleNamespace(name=name, tau=0.999, square=lambda m: replace(real.crop_box(m), angle=angle), **parts)
+        parts = {key: getattr(real, key) for key in ("same_person", "pose_allowance", "models", "size", "embed")}
+        return SimpleNamespace(name=name, tau=0.999, crop_box=lambda m: replace(real.crop_box(m), angle=angle), **parts)
 
-    encoders = {"dlib": real, "second": turned("second", 0.3), "third": turned("third", -0.3)}
+    encoders = {
+        "sface": short.track.recognizer,
+        "dlib": real,
+        "second": turned("second", 0.3),
+        "third": turned("third", -0.3),
+    }
     monkeypatch.setattr(registry, "encoder", lambda name, device: encoders[name])
     scored = steps.score_identity(short, further=[encoders["second"]], held_out=encoders["third"])
     certificate = save(scored, tmp_path / "mint")

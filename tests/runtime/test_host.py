@@ -26,8 +26,11 @@ def test_work_on_any_other_device_stays_on_the_calling_thread(device):
 
 
 def test_loading_a_model_leaves_standard_error_alone(monkeypatch):
-    monkeypatch.setattr(os, "dup2", lambda *_: pytest.fail("a file descriptor was redirected"))
-    assert litert.Model(assets.NEAR_DETECTOR).size == 128
+    redirected = []
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "dup2", lambda *descriptors: redirected.append(descriptors))
+        litert.Model(assets.NEAR_DETECTOR)
+    assert not redirected
 
 
 def test_a_dropped_identity_is_not_kept_by_a_cache(tracked, sample_face, consent):

@@ -111,7 +111,7 @@ def test_a_photo_cropped_tight_to_the_face_is_the_same_identity(tmp_path, identi
 
 @given(st.sets(st.integers(0, 200), min_size=1), st.sets(st.integers(1, 200), max_size=4), st.integers(2, 90))
 def test_segments_cover_the_tracked_frames_and_cross_no_cut(frames, cuts, window):
-    track = type("Frames", (), {"sightings": frames, "shots": cuts})
+    track = type("Frames", (), {"observations": frames, "shots": cuts})
     segments = Track.segments(track, window)
     assert {frame for first, last in segments for frame in range(first, last + 1)} == frames
     assert all(last - first < window and not cuts & set(range(first + 1, last + 1)) for first, last in segments)

@@ -30,7 +30,7 @@ from aia_core.training.student_pairs import StudentPairs, segments_in
 
 @pytest.fixture(scope="module")
 def training(clips, backbone, consent, tmp_path_factory):
-    root = tmp_path_factory.mktemp("school")
+    root = tmp_path_factory.mktemp("students")
     shutil.copytree(clips, root / "clips")
     write_video(root / "clips" / "held.mp4", [scaled(frame, 128) for frame in sample_frames()[1:19:2]])
     (root / "faces").mkdir()
@@ -42,7 +42,7 @@ def training(clips, backbone, consent, tmp_path_factory):
 
     def experiment(output, **changes):
         settings, judge = Settings(budget=3, guard=1, steps=1, **changes), registry.encoder("dlib", "cpu")
-        given = {"course": config, "work": root / "work", "judge": judge}
+        given = {"config": config, "work": root / "work", "judge": judge}
         return run.run(["e3", "e4", "e7"], Material(root, consent, consent), root / output, settings, **given)
 
     experiment("results")
