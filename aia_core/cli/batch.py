@@ -1,11 +1,10 @@
 """`aia batch`."""
 
 import argparse
-import functools
 from pathlib import Path
 
 from aia_core.cli.console import AddParser, bars
-from aia_core.cli.options import add_settings, settings_of
+from aia_core.cli.options import add_settings, typed_settings
 
 
 def register(add: AddParser) -> None:
@@ -17,22 +16,19 @@ def register(add: AddParser) -> None:
     command.add_argument("--cluster", metavar="ADDRESS", help="a running Ray cluster's head node, as HOST:PORT")
     command.add_argument("--workflow", type=Path, metavar="JSON", help="take settings from a ComfyUI API workflow")
     add_settings(command)
-    command.set_defaults(run=functools.partial(run, command))
+    command.set_defaults(run=run)
 
 
-def run(command: argparse.ArgumentParser, options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from aia_core.factory import batch
+    from aia_core.factory.resume import resumed_settings
     from aia_core.factory.workflow import workflow_settings
 
-    if options.workflow:
-        graph = workflow_settings(options.workflow)
-        graph["encoder"] = [graph["encoder"], *graph.pop("further")]  # One option holds both.
-        for name, value in graph.items():
-            if getattr(options, name) == command.get_default(name):  # An option that was typed wins.
-                setattr(options, name, value)
-    job = options.manifest, options.output, settings_of(options)
+    typed = typed_settings(options)
+    given = (workflow_settings(options.workflow) if options.workflow else {}) | typed
+    job = options.manifest, options.output, resumed_settings(options.manifest, options.output, given)
     if options.dry_run:
         summary = batch.dry_run(*job, workers=options.workers, say=tqdm.write)
     else:

@@ -82,8 +82,15 @@ def _default(name: str) -> str:
     return usual if usual == wan or name == "engine" else f"{usual}, or with --engine wan {wan}"
 
 
-def settings_of(options: argparse.Namespace) -> Settings:
+def typed_settings(options: argparse.Namespace) -> dict[str, Any]:
+    """The settings that the command line names, by the names of `Settings`."""
     given = {name: tuple(value) if isinstance(value, list) else value for name, value in vars(options).items()}
     if options.encoder:
         given["encoder"], given["further"] = options.encoder[0], given["encoder"][1:]
-    return settings_for(**{field.name: given.get(field.name) for field in fields(Settings)})
+    absent = {"pins": (), "vetoes": (), "label": False, "texture": True}
+    names = (field.name for field in fields(Settings))
+    return {name: given[name] for name in names if given.get(name) not in (None, absent.get(name))}
+
+
+def settings_of(options: argparse.Namespace) -> Settings:
+    return settings_for(**typed_settings(options))

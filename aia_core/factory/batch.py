@@ -18,12 +18,13 @@ from aia_core.factory.estimate import estimate
 from aia_core.factory.jobs import Job, Outcome, checked
 from aia_core.factory.keys import Keys
 from aia_core.factory.manifest import read_manifest
+from aia_core.factory.resume import remember_settings, resumed_settings
 from aia_core.factory.store import Say, Store, write_csv
 from aia_core.factory.worker import work
 from aia_core.provenance.credentials import check_key
 from aia_core.provenance.keys import signing_key
 from aia_core.runtime.progress import Progress, silent
-from aia_core.settings import DEFAULTS, Settings
+from aia_core.settings import Settings
 
 _SHOWN = 20  # Bad rows that are named on the terminal before a batch. The report has them all.
 
@@ -39,14 +40,15 @@ class Summary:
 def run(
     manifest: Path,
     folder: Path,
-    settings: Settings = DEFAULTS,
+    settings: Settings | None = None,
     *,
     workers: int | None = None,
     address: str | None = None,
     progress: Progress = silent,
     say: Say = print,
 ) -> Summary:
-    """`workers` and `address` bring in Ray, unless there is one worker and no cluster."""
+    """With the data set's own settings, unless others are given. Several workers, or a cluster, bring in Ray."""
+    settings = settings or resumed_settings(manifest, folder, {})
     store, on_ray = Store(folder.resolve()), _needs_ray(workers, address)
     check_key(signing_key())
     if address is None:
@@ -56,6 +58,7 @@ def run(
     with store.locked(say):
         outcomes, jobs, keys = _check_rows(manifest, store, settings, say, _SHOWN)
         store.create(settings.encoder)
+        remember_settings(store, settings)
         keys.save()
         minted: Counter[str] = Counter()
         total, began = sum(len(job.rows) for job in jobs), time.perf_counter()
@@ -86,10 +89,10 @@ def run(
 
 
 def dry_run(
-    manifest: Path, folder: Path, settings: Settings = DEFAULTS, *, workers: int | None = None, say: Say = print
+    manifest: Path, folder: Path, settings: Settings | None = None, *, workers: int | None = None, say: Say = print
 ) -> Summary:
     """Check every row and estimate the rest. Nothing is written to `folder`."""
-    store = Store(folder.resolve())
+    store, settings = Store(folder.resolve()), settings or resumed_settings(manifest, folder, {})
     _check_workers(workers)
     _check_any(manifest, store, settings)
     outcomes, jobs, _ = _check_rows(manifest, store, settings, say, None)

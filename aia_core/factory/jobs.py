@@ -54,7 +54,7 @@ def checked(
     manifest: Manifest, settings: Settings, store: Store, keys: Keys, jobs: dict[str, Job]
 ) -> Iterator[Outcome]:
     """The outcome of each line that needs no work. The others are put into `jobs`."""
-    done, forgotten = store.names("pairs") | store.names("rejected"), store.names("forgotten")
+    done, forgotten = store.finished(), store.names("forgotten")
     seen: dict[str, int] = {}
     for line in manifest.lines:
         try:

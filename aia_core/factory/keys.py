@@ -35,6 +35,11 @@ def person_keys(clip: str, subject: str, faces: Sequence[str]) -> tuple[str, lis
     return key(clip, subject), [key(face) for face in faces]
 
 
+def pair_key(take: str, faces: Sequence[str], settings: Settings) -> str:
+    weights = [digest(Path(str(settings.checkpoint)).expanduser())] if settings.engine in TRAINED else []
+    return key(take, faces, _settings_key(settings), *weights)
+
+
 class Keys:
     """Keys for the rows of the manifest in `folder`. A file is hashed again only if its size or time has changed."""
 
@@ -50,9 +55,7 @@ class Keys:
         return key(self._sha256(take.clip), take.start, take.frames, self._subject(take))
 
     def pair(self, row: Row) -> str:
-        settings, faces = row.settings, [self._sha256(face) for face in row.faces]
-        weights = [digest(Path(str(settings.checkpoint)).expanduser())] if settings.engine in TRAINED else []
-        return key(self.take(row.take), faces, _settings_key(settings), *weights)
+        return pair_key(self.take(row.take), [self._sha256(face) for face in row.faces], row.settings)
 
     def people(self, row: Row) -> list[str]:
         a, b = person_keys(self._sha256(row.take.clip), self._subject(row.take), list(map(self._sha256, row.faces)))

@@ -49,6 +49,10 @@ class Store:
     def hashes(self) -> Path:
         return self.root / "hashes.json"
 
+    @property
+    def settings(self) -> Path:
+        return self.root / "settings.json"
+
     def pair(self, pair: str) -> Path:
         return self.root / "pairs" / pair
 
@@ -71,6 +75,10 @@ class Store:
     def names(self, part: str) -> set[str]:
         return {entry.stem for entry in self.entries(part)}
 
+    def finished(self) -> set[str]:
+        """The pairs that a batch need not mint."""
+        return self.names("pairs") | self.names("rejected")
+
     def exists(self) -> bool:
         return (self.root / MARKER).is_file()
 
@@ -86,7 +94,7 @@ class Store:
     def check(self, encoder: str) -> None:
         """Refuse a folder that holds something else, or pairs whose scores and people could not be compared."""
         if self.exists():
-            if self.encoder() != encoder:
+            if self.encoder() != encoder and self.finished():
                 raise InputError(f"{self.root} is scored by {self.encoder()}; use that encoder, or a new folder")
         elif self.root.exists() and any(not entry.name.startswith(".") for entry in self.root.iterdir()):
             raise InputError(f"{self.root} is not empty and is not a data set; choose a new folder")
