@@ -18,6 +18,7 @@ from aia_core.factory.jobs import Job, checked
 from aia_core.factory.keys import Keys
 from aia_core.factory.manifest import read_manifest
 from aia_core.factory.store import Store, read_json
+from aia_core.output.embeddings import write_embeddings
 from aia_core.settings import DEFAULTS
 from aia_core.types.encoder import chip
 from aia_core.types.patch import interleaved
@@ -87,16 +88,16 @@ def _fill(store: Store, path: Path, model: Store) -> None:
     (real,) = model.names("pairs")
     certificate = read_json(model.pair(real) / "certificate.json")
     embeddings = np.random.default_rng(0).normal(size=(200, 128))
-    embeddings = (embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)).round(5).tolist()
+    embeddings = [{DEFAULTS.encoder: one} for one in embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)]
     jobs: dict[str, Job] = {}
     store.root.mkdir()
     store.create(DEFAULTS.encoder)
     assert not list(checked(read_manifest(path), DEFAULTS, store, Keys(path.parent, store), jobs))
     for a, job in enumerate(jobs.values()):
         for b, pair in enumerate(job.rows, 100):
-            certificate["identity"] |= {"source_embedding": embeddings[a], "embedding": embeddings[b]}
             certificate["inputs"]["clip"]["sha256"], certificate["inputs"]["faces"][0]["sha256"] = str(a), str(b)
             store.pair(pair).mkdir()
+            certificate["embeddings"] = write_embeddings(store.pair(pair), embeddings[a], embeddings[b])
             (store.pair(pair) / "certificate.json").write_text(json.dumps(certificate))
             shutil.copyfile(model.record(real), store.record(pair))
 

@@ -6,8 +6,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from aia_core import registry
 from aia_core.errors import InputError
 from aia_core.factory import index
@@ -15,6 +13,7 @@ from aia_core.factory.cells import printable
 from aia_core.factory.keys import key
 from aia_core.factory.store import Say, Store, read_json, remove
 from aia_core.ops.arrays import Floats
+from aia_core.output.embeddings import read_people
 from aia_core.output.seal import CERTIFICATE
 from aia_core.tracking.portrait import read_portrait
 from aia_core.types.encoder import chip
@@ -94,12 +93,13 @@ def _find(portrait: Portrait, mints: Sequence[Path], threshold: float | None) ->
         certificate = read_json(mint / CERTIFICATE)
         identity, (a, b) = certificate["identity"], index.people_of(certificate)
         wanted, least, possible = embedding(identity["encoder"])
+        people = read_people(mint, certificate)
         chose_a = certificate["settings"]["subject"] == portrait.sha256
         for role, keys, stored, same_file in (
-            ("A", [a], "source_embedding", chose_a),
-            ("B", b, "embedding", key(portrait.sha256) in b),
+            ("A", [a], people.a, chose_a),
+            ("B", b, people.b, key(portrait.sha256) in b),
         ):
-            similarity = float(wanted @ np.array(identity[stored]))
+            similarity = float(wanted @ stored.embeddings[identity["encoder"]])
             reasons = {
                 "made from this very photo": same_file,
                 "looks the same": similarity >= least,

@@ -20,6 +20,7 @@ from aia_core.factory.store import FORMAT, Say, Store, read_json, remove, replac
 from aia_core.media.writer import saved_path
 from aia_core.output.audit import margins
 from aia_core.output.certificate import Certificate
+from aia_core.output.embeddings import read_people
 from aia_core.output.seal import CERTIFICATE
 from aia_core.tracking.view import stratum
 
@@ -100,6 +101,7 @@ def _entries(store: Store, pairs: list[str], say: Say) -> Iterator[dict[str, Any
 def _entry(store: Store, pair: str) -> dict[str, Any]:
     certificate, record = read_json(store.pair(pair) / CERTIFICATE), read_json(store.record(pair))
     identity, consent, (a, b) = certificate["identity"], certificate["consent"], people_of(certificate)
+    found = read_people(store.pair(pair), certificate)
     ends = [one["expires"] for one in (consent["clip"], *consent["faces"]) if one["expires"]]
     folder, format = store.pair(pair).relative_to(store.root), certificate["settings"]["format"]
     return {
@@ -124,8 +126,8 @@ def _entry(store: Store, pair: str) -> dict[str, Any]:
         "expires": datetime.date.fromisoformat(min(ends)) if ends else None,
         "keys_a": [a],
         "keys_b": b,
-        "embedding_a": identity["source_embedding"],
-        "embedding_b": identity["embedding"],
+        "embedding_a": found.a.embeddings[identity["encoder"]],
+        "embedding_b": found.b.embeddings[identity["encoder"]],
     }
 
 

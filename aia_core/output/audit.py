@@ -13,6 +13,7 @@ from aia_core.media.clip import Clip
 from aia_core.media.writer import saved_path
 from aia_core.ops.arrays import Floats
 from aia_core.output.certificate import Certificate
+from aia_core.output.embeddings import People
 from aia_core.output.verdict import frame_list
 from aia_core.referees.margins import ceiling_margin, identity_margin, spectral_margin
 from aia_core.runtime.progress import Progress, counted
@@ -67,15 +68,16 @@ def contradictions(certificate: Certificate) -> Iterator[str]:
         yield f"the verdict is {verdict!r}, but the scores make it {fair[0]!r}"
 
 
-def disagreements(clip: Clip, certificate: Certificate, progress: Progress) -> Iterator[str]:
+def disagreements(clip: Clip, certificate: Certificate, people: People, progress: Progress) -> Iterator[str]:
     """Equation 1 again for every frame and encoder, from the stored embeddings and crops."""
     for key, block in _encoders(certificate).items():
         if {certificate["frames"], len(block["scores"]), len(block["crops"])} != {clip.length}:
             yield f"the video has {clip.length} frames, which is not what frames, {key}.scores and {key}.crops all say"
             return
-        seen = _embedded(clip, block, progress)
-        for scores, embedding in (("scores", "embedding"), ("source_scores", "source_embedding")):
-            stated, found = np.array(block[scores], float), seen @ block[embedding]
+        name = block["encoder"]
+        seen = _embedded(clip, block, len(people.b.embeddings[name]), progress)
+        for scores, person in (("scores", people.b), ("source_scores", people.a)):
+            stated, found = np.array(block[scores], float), seen @ person.embeddings[name]
             if wrong := np.flatnonzero(~np.isclose(stated, found, 0, TOLERANCE, equal_nan=True)).tolist():
                 yield (
                     f"{key}.{scores} disagree with the video at {frame_list(wrong)}"
@@ -90,15 +92,15 @@ def _encoders(certificate: Certificate) -> dict[str, dict[str, Any]]:
     return {"identity": identity, **further, **({_HELD_OUT: identity["held_out"]} if identity["held_out"] else {})}
 
 
-def _embedded(clip: Clip, block: dict[str, Any], progress: Progress) -> Floats:
-    """(frames, D), and not a number where the subject is absent."""
+def _embedded(clip: Clip, block: dict[str, Any], size: int, progress: Progress) -> Floats:
+    """(frames, size), and not a number where the subject is absent."""
     encoder, crops = registry.encoder(block["encoder"], "cpu"), block["crops"]
     chips = (
         (frame, chip_at(encoder, rgb, RotatedBox(*crops[frame])))
         for frame, rgb in enumerate(counted(clip.frames(), "Scoring identity", clip.length, progress))
         if crops[frame] is not None
     )
-    seen = np.full((clip.length, len(block["embedding"])), np.nan, np.float32)
+    seen = np.full((clip.length, size), np.nan, np.float32)
     while batch := dict(itertools.islice(chips, _BATCH)):
         seen[list(batch)] = encoder.embed(list(batch.values()))
     return seen

@@ -1,4 +1,4 @@
-"""The certificate, format 1. docs/certificate.md describes every key."""
+"""The certificate, format 2. docs/certificate.md describes every key."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, astuple
@@ -18,14 +18,17 @@ from aia_core.types.engines import Engine, Score
 from aia_core.types.mint import Mint
 from aia_core.types.track import Track
 
-FORMAT = 1
+FORMAT = 2
 Certificate = dict[str, Any]
 
 _PLACES = 5
 
 
-def certify(mint: Mint, format: str, label: bool = False) -> Certificate:
-    """Describe a mint that was read back from its saved file and scored by every referee."""
+def certify(mint: Mint, format: str, label: bool, embeddings: Mapping[str, str]) -> Certificate:
+    """Describe a mint that was read back from its saved file and scored by every referee.
+
+    `embeddings` names the folder's private file.
+    """
     verdict, reasons = verdict_of(mint)
     track = mint.track
     certificate = {
@@ -47,6 +50,7 @@ def certify(mint: Mint, format: str, label: bool = False) -> Certificate:
         "cost": asdict(mint.cost),
         "consent": {"clip": mint.consent.record(), "faces": [consent.record() for consent in mint.identity.consents]},
         "inputs": _inputs(mint),
+        "embeddings": embeddings,
         "models": _models(mint),
         "settings": _settings(mint, format),
     }
@@ -97,8 +101,6 @@ def _by_encoder(
         "min": min(score for score in to_b if score is not None),
         "source_scores": to_a,
         "source_max": max(score for score in to_a if score is not None),
-        "embedding": referee.target.tolist(),
-        "source_embedding": referee.source.tolist(),
         "crops": [squares.get(frame) for frame in range(mint.track.length)],
     }
 

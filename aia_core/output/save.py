@@ -9,6 +9,7 @@ from aia_core import gate, steps
 from aia_core.errors import InputError
 from aia_core.media.writer import write_png
 from aia_core.output.certificate import Certificate, certify
+from aia_core.output.embeddings import embeddings_of, write_embeddings
 from aia_core.output.folder import publish, staging
 from aia_core.output.pair import as_saved, write_pair
 from aia_core.output.report import draw_report
@@ -41,7 +42,7 @@ def save(
         saved = _with_every_referee(as_saved(mint, scratch, format, progress))
         saved = replace(saved, cost=saved.cost.plus("save", began))
         saved = saved.with_scores(sorted(saved.patches), saved.recipe.referees.values(), progress)
-        certificate = certify(saved, format, label)
+        certificate = certify(saved, format, label, write_embeddings(scratch, *embeddings_of(saved)))
         if certificate["verdict"] != "rejected":
             write_png(scratch / REPORT, draw_report(saved, certificate))
             (scratch / CERTIFICATE).write_text(_as_json(certificate), encoding="utf-8", newline="\n")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from aia_core.errors import InputError
 from aia_core.media.photo import opened_picture
+from aia_core.output.embeddings import EMBEDDINGS
 from aia_core.provenance import credentials
 from aia_core.provenance.credentials import Credentials
 from aia_core.provenance.keys import SigningKey
@@ -33,10 +34,10 @@ class Seal:
 
 def seal(folder: Path, key: SigningKey, progress: Progress = silent) -> None:
     digest = sha256_of(folder / CERTIFICATE)
-    media = sorted(_names(folder) - {CERTIFICATE, REPORT})
+    media = sorted(_names(folder) - {CERTIFICATE, REPORT, EMBEDDINGS})
     for name in counted(media, "Signing", len(media), progress):
         credentials.sign(folder / name, key, certificate_sha256=digest)
-    files = {name: sha256_of(folder / name) for name in media}
+    files = {name: sha256_of(folder / name) for name in sorted(_names(folder) - {CERTIFICATE, REPORT})}
     credentials.sign(folder / REPORT, key, certificate_sha256=digest, files=files)
 
 
@@ -60,7 +61,7 @@ def check_seal(folder: Path, roots: str | None = None, progress: Progress = sile
     for name in counted(shared, "Checking signatures", len(shared), progress):
         if sha256_of(folder / name) != listed[name]:
             faults["changed since it was signed"].append(name)
-        elif name != CERTIFICATE:
+        elif name not in (CERTIFICATE, EMBEDDINGS):
             own = credentials.read(folder / name, roots)
             if own is None or own.faults:
                 faults.setdefault(_complaint(own), []).append(name)

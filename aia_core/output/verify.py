@@ -12,6 +12,7 @@ from aia_core.media.clip import Clip, open_clip
 from aia_core.media.photo import opened_picture, read_photo
 from aia_core.output import audit
 from aia_core.output.certificate import FORMAT
+from aia_core.output.embeddings import read_people
 from aia_core.output.seal import CERTIFICATE, REPORT, check_seal
 from aia_core.provenance import credentials, detection
 from aia_core.provenance.credentials import Credentials
@@ -48,11 +49,11 @@ def _mint_folder(folder: Path, roots: str | None, progress: Progress) -> Verific
     faults = list(seal.faults)
     try:
         certificate = json.loads((folder / CERTIFICATE).read_bytes())
-        if certificate["format"] != FORMAT:
-            raise InputError(f"{CERTIFICATE} has format {certificate['format']!r}; this version of AIA reads {FORMAT}")
+        if certificate["format"] not in range(1, FORMAT + 1):
+            raise InputError(f"{CERTIFICATE} has format {certificate['format']!r}; this AIA reads up to {FORMAT}")
         faults += audit.contradictions(certificate)
         clip = open_clip(audit.video_of(folder, certificate))
-        faults += audit.disagreements(clip, certificate, progress)
+        faults += audit.disagreements(clip, certificate, read_people(folder, certificate), progress)
     except InputError as error:
         faults.append(str(error))
     except FileNotFoundError:

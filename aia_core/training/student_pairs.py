@@ -14,6 +14,7 @@ from aia_core.factory.store import Store, read_json
 from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.output.certificate import Certificate
+from aia_core.output.embeddings import read_people
 from aia_core.output.seal import CERTIFICATE
 from aia_core.provenance import screen
 from aia_core.runtime.progress import Progress, counted
@@ -85,7 +86,9 @@ def segments_in(
         except InputError as error:
             say(f"left out: {error}")
             continue
-        segments += _segments(sample, certificate, Spilled(np.stack(photos)), crop)
+        people = read_people(Store(folder).pair(sample["pair"]), certificate)
+        embeddings = np.stack([person.embeddings[encoder.name] for person in (people.b, people.a)])
+        segments += _segments(sample, certificate, Spilled(np.stack(photos)), embeddings, crop)
     return segments
 
 
@@ -97,7 +100,9 @@ def _photo(sample: Sample, encoder: Encoder, crop: int) -> Bytes:
     return student_crop(rgb, encoder.crop_box(faces[0].mesh), crop)
 
 
-def _segments(sample: Sample, certificate: Certificate, photos: Spilled, crop: int) -> Iterator[Segment]:
+def _segments(
+    sample: Sample, certificate: Certificate, photos: Spilled, embeddings: Floats, crop: int
+) -> Iterator[Segment]:
     identity, consent, videos = certificate["identity"], certificate["consent"], (sample["target"], sample["source"])
     for video in videos:
         screen.check_frames(map(_picture, video), _SCREEN_RATE, f"pair {sample['pair']}")
@@ -111,7 +116,7 @@ def _segments(sample: Sample, certificate: Certificate, photos: Spilled, crop: i
             yield Segment(
                 [both(frame) for frame in frames],
                 photos,
-                np.array([identity["embedding"], identity["source_embedding"]]),
+                embeddings,
                 sample["verdict"] == "accepted",
                 float(np.var([identity["scores"][frame] for frame in frames])),
                 [consent["clip"], *consent["faces"]],

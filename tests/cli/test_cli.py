@@ -51,10 +51,11 @@ def frames_of(path):
 
 
 def test_the_folder_and_its_certificate_are_complete(lossless, clip):
-    assert {file.name for file in lossless.iterdir()} == {"swap.mp4", "matte.mp4", "report.png", "certificate.json"}
+    names = {"swap.mp4", "matte.mp4", "report.png", "certificate.json", "embeddings.json"}
+    assert {file.name for file in lossless.iterdir()} == names
     assert [entry.name for entry in lossless.parent.iterdir()] == ["mint"]
     found = certificate(lossless)
-    assert (found["format"], found["verdict"], found["frames"], found["segments"]) == (1, "accepted", 8, [[0, 5]])
+    assert (found["format"], found["verdict"], found["frames"], found["segments"]) == (2, "accepted", 8, [[0, 5]])
     assert found["identity"]["scores"][6:] == found["spectral"]["scores"][6:] == [None, None]
     assert found["identity"]["min"] == min(found["identity"]["scores"][:6]) >= found["identity"]["tau"]
     assert found["consent"]["clip"]["sha256"] == hashlib.sha256(clip.read_bytes()).hexdigest()

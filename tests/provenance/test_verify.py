@@ -7,13 +7,14 @@ from PIL import Image
 
 from aia_core.cli.main import main
 from aia_core.media.clip import open_clip
+from aia_core.output.embeddings import read_people
 from aia_core.output.seal import check_seal, seal
 from aia_core.provenance import credentials
 from aia_core.provenance.keys import signing_key
 from aia_core.runtime import assets
 from aia_core.runtime.fetch import sha256_of
 
-FILES = ["certificate.json", "matte.mp4", "report.png", "swap.mp4"]
+FILES = ["certificate.json", "embeddings.json", "matte.mp4", "report.png", "swap.mp4"]
 
 
 @pytest.fixture
@@ -46,10 +47,19 @@ def test_a_moved_folder_verifies_without_its_key_and_is_not_called_trusted(copy,
 
 
 def test_every_file_is_signed_for_the_certificate_which_lists_the_screen(mint_folder):
-    for name in FILES[1:]:
+    for name in FILES[2:]:
         assert credentials.read(mint_folder / name).statement["certificate_sha256"] == sha256_of(mint_folder / FILES[0])
     models = json.loads((mint_folder / FILES[0]).read_bytes())["models"]
     assert assets.CONTENT_SCREEN.sha256 in [model["sha256"] for model in models]
+
+
+def test_the_certificate_holds_no_embedding_and_the_private_file_has_the_recognizers(mint_folder, minted):
+    text = (mint_folder / "certificate.json").read_text("utf-8")
+    assert 'embedding"' not in text and sha256_of(mint_folder / "embeddings.json") in text
+    people = read_people(mint_folder, json.loads(text))
+    assert people.a.embeddings.keys() == people.b.embeddings.keys() >= {minted.track.encoder.name, "sface"}
+    assert people.a.embeddings["sface"] == pytest.approx(minted.track.embedding, abs=1e-5)
+    assert people.b.embeddings["sface"] == pytest.approx(minted.identity.embedding(minted.track.recognizer), abs=1e-5)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -57,7 +67,11 @@ def test_no_byte_can_change(copy, name):
     """Most of the places tried are in the manifest, which a C2PA signature does not wholly cover."""
     content = (copy / name).read_bytes()
     assert not check_seal(copy).faults
-    for place in [*range(0, 4500, 97), *range(4500, len(content), len(content) // 7), len(content) - 1]:
+    for place in [
+        *range(0, min(4500, len(content)), 97),
+        *range(4500, len(content), len(content) // 7),
+        len(content) - 1,
+    ]:
         (copy / name).write_bytes(content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :])
         assert name in " ".join(check_seal(copy).faults), place
     (copy / name).write_bytes(content + b"\0")
