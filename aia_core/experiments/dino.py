@@ -31,7 +31,7 @@ class Dino:
     size: int = 112
     tau: float = 0.0
     same_person: float = 1.0
-    pose_allowance: float = 0.0
+    pose_allowance: float = 2.0  # Any photos will do.
     models: tuple[Asset, ...] = ()
 
     def __post_init__(self) -> None:
