@@ -6,7 +6,6 @@ it, and the index and the card are derived from it, so a batch can be killed at 
 
 import csv
 import json
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from aia_core.errors import InputError
 from aia_core.factory.cells import inert
-from aia_core.output.folder import staging_beside
+from aia_core.output.folder import clear_abandoned, staging_beside
 
 FORMAT = 1
 MARKER = "dataset.json"
@@ -120,8 +119,7 @@ class Store:
             yield
         finally:
             for part in (".", *_PARTS):
-                for scratch in (self.root / part).glob(".aia-*"):  # Left by a batch or a worker that was killed.
-                    shutil.rmtree(scratch, ignore_errors=True)
+                clear_abandoned(self.root / part)
             lock.release()
 
 
