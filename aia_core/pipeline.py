@@ -70,8 +70,22 @@ def make(
     engines: Engines | None = None,
 ) -> Mint:
     """Everything between tracking and saving. `engines` are those that the settings name, unless others are given."""
-    engines = engines or engines_for(identity, settings)
-    policy = Policy(**{field.name: getattr(settings, field.name) for field in fields(Policy)})
+    return steps.close_loop(first_pass(tracked, identity, settings, progress, engines), policy_of(settings), progress)
+
+
+def policy_of(settings: Settings) -> Policy:
+    return Policy(**{field.name: getattr(settings, field.name) for field in fields(Policy)})
+
+
+def first_pass(
+    tracked: steps.Tracked,
+    identity: Identity,
+    settings: Settings = DEFAULTS,
+    progress: Progress = silent,
+    engines: Engines | None = None,
+) -> Mint:
+    """Every frame made and scored once, ready for the loop."""
+    engines, policy = engines or engines_for(identity, settings), policy_of(settings)
     swapper = engines.synthesizer.anchor_swapper(engines.swapper)
     result = steps.anchor(tracked, identity, swapper, settings.window, settings.seed, progress)
     if policy.placement == "planned":
@@ -81,8 +95,7 @@ def make(
         result = steps.transfer_bands(result, settings.cutoff, progress)
         result = steps.regrain(result, progress)
     result = steps.score_identity(result, settings.tau, progress, further=engines.further, held_out=engines.held_out)
-    result = steps.gate_spectrum(result, settings.epsilon, progress)
-    return steps.close_loop(result, policy, progress)
+    return steps.gate_spectrum(result, settings.epsilon, progress)
 
 
 def demo(folder: Path, progress: Progress = silent) -> Certificate:

@@ -1,7 +1,7 @@
 """Every engine, by name. To add one, write its module and give it a line in a table here.
 
-A module lists the files that its engines download in `MODELS`. It is imported only when one of them is built, so
-reading these tables costs nothing. An engine that cannot be had is an error: nothing stands in for it.
+A module is imported only when one of its engines is built, so reading these tables costs nothing.
+An engine that cannot be had is an error: nothing stands in for it.
 """
 
 import importlib
@@ -29,12 +29,15 @@ class Entry:
             values of its `settings`. A synthesizer's takes the identity, all the settings and the device.
         settings: The fields of `Settings` that only this engine reads. They are part of the name of a data set's pair.
         regions: What a swapper replaces, or what a synthesizer can carry.
+        models, libraries: The files that it downloads, and the optional libraries that it imports.
     """
 
     module: str
     builder: str = "build"
     settings: tuple[str, ...] = ()
     regions: tuple[str, ...] = ("face",)
+    models: tuple[assets.Asset, ...] = ()
+    libraries: tuple[str, ...] = ()
 
     def imported(self) -> ModuleType:
         return importlib.import_module(f"aia_core.{self.module}")
@@ -43,30 +46,39 @@ class Entry:
         return getattr(self.imported(), self.builder)(*arguments)
 
 
+_ORT = ("onnxruntime",)
 _WAN = ("wan_model", "framing", "crop", "longest_pass", "steps", "cfg", "shift", "prompt", "negative")
 _TRAINED = ("longest_pass", "steps", "shift", "pose_strength", "checkpoint")
 
 SWAPPERS = {
     "fit": Entry("swappers.fit", settings=("fit_against",)),
     "mesh": Entry("swappers.mesh"),
-    "inswapper": Entry("swappers.studio", "inswapper"),
-    "hyperswap": Entry("swappers.studio", "hyperswap"),
+    "inswapper": Entry(
+        "swappers.studio", "inswapper", models=(assets.INSWAPPER, assets.ARCFACE), libraries=(*_ORT, "onnx")
+    ),
+    "hyperswap": Entry("swappers.studio", "hyperswap", models=(assets.HYPERSWAP, assets.ARCFACE), libraries=_ORT),
     "head": Entry("swappers.head", regions=("head",)),
 }
 SYNTHESIZERS = {
     "warp": Entry("synthesizers.warp", regions=("face", "head")),
     "wan": Entry("synthesizers.wan.with_diffusers", settings=_WAN),
-    "ivs": Entry("synthesizers.ivs.sampler", settings=_TRAINED),
+    "ivs": Entry("synthesizers.ivs.sampler", settings=_TRAINED, libraries=("diffusers", "accelerate", "peft")),
     "student": Entry("synthesizers.ivs.student", settings=_TRAINED),
 }
 ENCODERS = {
-    "sface": Entry("encoders.sface"),
-    "dlib": Entry("encoders.dlib_resnet"),
-    "arcface": Entry("encoders.studio", "arcface"),
-    "auraface": Entry("encoders.studio", "auraface"),
+    "sface": Entry("encoders.sface", models=(assets.SFACE,)),
+    "dlib": Entry("encoders.dlib_resnet", models=(assets.DLIB_RESNET,)),
+    "arcface": Entry("encoders.studio", "arcface", models=(assets.ARCFACE,), libraries=_ORT),
+    "auraface": Entry("encoders.studio", "auraface", models=(assets.AURAFACE,), libraries=_ORT),
 }
-DETECTORS = {"mediapipe": Entry("tracking.detect"), "scrfd": Entry("tracking.scrfd")}
-MASKS = {"occlusion": Entry("masks.segmentation", "occlusion"), "parsing": Entry("masks.segmentation", "parsing")}
+DETECTORS = {
+    "mediapipe": Entry("tracking.detect"),
+    "scrfd": Entry("tracking.scrfd", models=(assets.SCRFD,), libraries=_ORT),
+}
+MASKS = {
+    "occlusion": Entry("masks.segmentation", "occlusion", models=(assets.XSEG,), libraries=_ORT),
+    "parsing": Entry("masks.segmentation", "parsing", models=(assets.BISENET,), libraries=_ORT),
+}
 
 DEFAULT_DETECTOR = "mediapipe"
 RECOGNIZER = "sface"
@@ -74,7 +86,7 @@ RECOGNIZER = "sface"
 WITNESSES = ("sface", "dlib")
 """The embedded encoders, best first. One of them joins a verdict whose own encoders all drove the engine."""
 
-_TRACKER, _BODY = Entry("tracking.tracker", "MeshTracker"), Entry("tracking.dwpose")
+_TRACKER, _BODY = Entry("tracking.tracker", "MeshTracker"), Entry("tracking.dwpose", models=(assets.DWPOSE,))
 
 
 def usable(device: str) -> str:
@@ -118,7 +130,7 @@ def body(device: str) -> "Body | None":
 def optional_models() -> tuple[assets.Asset, ...]:
     """The files that engines download when they are asked for, beyond the embedded ones."""
     entries = [entry for table in (DETECTORS, ENCODERS, SWAPPERS, SYNTHESIZERS, MASKS) for entry in table.values()]
-    declared = (asset for entry in (*entries, _BODY) for asset in getattr(entry.imported(), "MODELS", ()))
+    declared = (asset for entry in (*entries, _BODY) for asset in entry.models)
     return tuple(asset for asset in dict.fromkeys(declared) if asset not in assets.ALL)
 
 

@@ -9,6 +9,7 @@ from aia_core import registry
 from aia_core.errors import InputError
 from aia_core.gate import Footage, check_consent
 from aia_core.loop import driver, planning
+from aia_core.loop.pins import check_pins
 from aia_core.loop.scheduler import Watch
 from aia_core.masks.mattes import with_masks
 from aia_core.ops.arrays import Bytes
@@ -154,6 +155,7 @@ def close_loop(
     mint: Mint, policy: Policy | None = None, progress: Progress = silent, watch: Watch = lambda _: None
 ) -> Mint:
     """Lines 5 to 20, with the pulse and expression checks added to the mint's referees."""
+    synthesizer = mint.synthesizer
     if "identity" not in mint.recipe.referees:
         raise InputError("the loop needs identity scores to steer by; put IdentityScore before it")
     policy = _checked(mint, policy)
@@ -162,7 +164,7 @@ def close_loop(
         if planned.anchors.keys() == mint.anchors.keys():
             mint = replace(planned, patches=mint.patches, scores=mint.scores)
         else:
-            mint = synthesize(planned, mint.synthesizer, progress)
+            mint = synthesize(planned, synthesizer, progress)
     mint = _referee(replace(mint, recipe=replace(mint.recipe, policy=policy)), PulseReferee(), progress)
     mint = _referee(mint, ExpressionReferee(), progress)
     return driver.run(mint, policy, progress, watch)
@@ -170,8 +172,7 @@ def close_loop(
 
 def _checked(mint: Mint, policy: Policy | None) -> Policy:
     policy = policy or Policy()
-    if absent := set(policy.pins) - mint.track.observations.keys():
-        raise InputError(f"frame {min(absent)} cannot be pinned, because the subject is not tracked in it")
+    check_pins(mint, policy)
     return policy
 
 

@@ -23,8 +23,8 @@ def test_an_unknown_name_is_an_error_for_every_kind_of_engine():
 
 def test_a_module_and_one_line_add_an_engine_and_list_its_model(monkeypatch):
     model = Asset("new.onnx", "swaps a face", "MIT", "")
-    monkeypatch.setitem(sys.modules, "aia_core.new", SimpleNamespace(MODELS=(model,), build=lambda device: [device]))
-    monkeypatch.setitem(registry.SWAPPERS, "new", registry.Entry("new"))
+    monkeypatch.setitem(sys.modules, "aia_core.new", SimpleNamespace(build=lambda device: [device]))
+    monkeypatch.setitem(registry.SWAPPERS, "new", registry.Entry("new", models=(model,)))
     assert registry.swapper("new") == ["cpu"] and model in registry.optional_models()
 
 

@@ -12,8 +12,6 @@ from aia_core.ops.blob import blob
 from aia_core.runtime import assets
 from aia_core.runtime.sessions import Net, Studio, net
 
-MODELS = (assets.ARCFACE, assets.AURAFACE)
-
 
 @dataclass(frozen=True)
 class StudioEncoder(Studio):

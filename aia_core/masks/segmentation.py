@@ -14,8 +14,6 @@ from aia_core.ops.convert import from_floats, to_bytes
 from aia_core.runtime import assets
 from aia_core.runtime.sessions import Net, Studio, net
 
-MODELS = (assets.XSEG, assets.BISENET)
-
 _FACE_CLASSES = (1, 2, 3, 4, 5, 6, 10, 11, 12, 13)  # Skin, brows, eyes, glasses, nose, mouth and lips.
 _RIM = 0.04  # Of the crop's side: how far the mesh and a model may disagree about the face's outline.
 

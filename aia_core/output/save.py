@@ -20,7 +20,7 @@ from aia_core.referees.expression import ExpressionReferee
 from aia_core.referees.pulse import PulseReferee
 from aia_core.runtime.progress import Progress, silent
 from aia_core.settings import DEFAULTS, check
-from aia_core.types.mint import Mint
+from aia_core.types.mint import ONLY_ANCHORS, Mint
 
 
 def save(
@@ -33,7 +33,7 @@ def save(
     check(format=format)
     gate.check_consent(mint)
     if mint.patches.keys() != mint.track.observations.keys() or mint.recipe.synthesizer is None:
-        raise InputError("this mint has only its anchors so far; run a synthesizer on it before saving")
+        raise InputError(ONLY_ANCHORS)
     key = signing_key()
     check_key(key)
     with staging(folder) as scratch:

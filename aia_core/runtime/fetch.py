@@ -117,10 +117,14 @@ def _download(asset: Asset) -> Path:
                 continue
             landing.replace(target)
             return target
-    raise MissingAssetError(
-        f"could not get {asset.name} ({'; '.join(failures) or 'AIA_SOURCES allows no download of it'}); "
-        f"put the file{f', from {asset.url},' if asset.folders else ''} in a folder named by AIA_MODELS"
-    )
+    cause = "; ".join(failures) or "AIA_SOURCES allows no download of it"
+    raise MissingAssetError(f"could not get {asset.name} ({cause}); {remedy(asset)}")
+
+
+def remedy(asset: Asset) -> str:
+    """How to supply an asset by hand."""
+    folder = _host_folders[0] if _host_folders else "a folder named by AIA_MODELS"
+    return f"put the file{f', from {asset.url},' if asset.folders else ''} in {folder}"
 
 
 def allowed_sources() -> str:

@@ -23,8 +23,6 @@ from aia_core.types.identity import Identity
 from aia_core.types.patch import Patch, interleaved
 from aia_core.types.track import Track
 
-MODELS = (assets.INSWAPPER, assets.HYPERSWAP)
-
 _LARGEST_CROP = 1024
 
 

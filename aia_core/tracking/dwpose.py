@@ -12,8 +12,6 @@ from aia_core.runtime import assets
 from aia_core.runtime.fetch import locate
 from aia_core.runtime.sessions import Net, Studio, net
 
-MODELS = (assets.DWPOSE,)
-
 _WIDTH, _HEIGHT = 288, 384
 _BINS_PER_PIXEL = 2
 _SURE = 0.3

@@ -11,8 +11,6 @@ from aia_core.runtime import assets
 from aia_core.runtime.sessions import Net, Studio, net
 from aia_core.tracking.detect import Detection, strongest
 
-MODELS = (assets.SCRFD,)
-
 _SIZE = 640
 _STRIDES = (8, 16, 32)
 _PER_CELL = 2

@@ -21,6 +21,8 @@ Segment = tuple[int, int]
 CHANNELS = ("identity", "expression", "spectral", "pulse")
 """In the order in which the loop attends to them."""
 
+ONLY_ANCHORS = "this mint has only its anchors so far; run a synthesizer first: WarpAnchoredSynth or WanAnchoredSynth"
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -129,7 +131,7 @@ class Mint:
     @property
     def synthesizer(self) -> Synthesizer:
         if self.recipe.synthesizer is None:
-            raise InputError("this mint has only its anchors so far; run a synthesizer on it first")
+            raise InputError(ONLY_ANCHORS)
         return self.recipe.synthesizer
 
     def anchors_in(self, segment: Segment) -> list[int]:
