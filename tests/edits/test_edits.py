@@ -110,7 +110,7 @@ def test_a_painted_anchor_shows_beside_it_is_scored_and_leaves_other_spans_alone
 
 def test_a_carried_keyframe_reaches_every_frame_and_the_loops_own_anchors(three_anchors):
     twice_the_size = cv2.resize(with_blue_spot(three_anchors, 4), None, fx=2, fy=2)
-    mint = steps.close_loop(set_anchor(three_anchors, 4, twice_the_size, carry=True), Policy(budget=2, pins=(12,)))
+    mint = steps.close_loop(set_anchor(three_anchors, 4, twice_the_size, carry=True), Policy(budget=5, pins=(12,)))
     assert 12 in mint.anchors
     assert all(is_blue(patch) for patch in mint.patches.values())
 

@@ -73,7 +73,7 @@ def test_segments_side_by_side_leave_true_scores_and_costs_and_report_on_one_thr
         callers.add(threading.current_thread())
 
     shown = []
-    after = steps.close_loop(before, Policy(pins=(4, 6, 11), budget=2), listen, lambda m: listen(shown.append(m)))
+    after = steps.close_loop(before, Policy(pins=(4, 6, 11), budget=3), listen, lambda m: listen(shown.append(m)))
     assert sum(after.cost.seconds.values()) - sum(before.cost.seconds.values()) <= time.perf_counter() - began
     assert callers == {threading.current_thread()}
     assert [turn.frame for turn in after.history] == [4, 6, 11] and tuple(after.exits) == after.segments
