@@ -19,6 +19,7 @@ from aia_core.types.encoder import Encoder
 from aia_core.types.engines import Swapper, Synthesizer
 from aia_core.types.identity import Identity
 from aia_core.types.mint import Mint, Policy
+from aia_core.types.subject import Subject
 
 
 def mint(
@@ -29,7 +30,7 @@ def mint(
     clip_consent: Statement,
     face_consent: Statement,
     settings: Settings = DEFAULTS,
-    subject: str | Path = "largest",
+    subject: Subject = "auto",
     start: int = 0,
     frames: int | None = None,
     progress: Progress = silent,

@@ -16,7 +16,7 @@ TRAINED = tuple(name for name, entry in registry.SYNTHESIZERS.items() if "checkp
 """The engines that sample a checkpoint."""
 
 CHOICES: dict[str, tuple[str, ...]] = {
-    "subject": ("largest", "left", "right"),
+    "subject": ("auto", "largest", "left", "right"),
     "engine": tuple(registry.SYNTHESIZERS),
     "swapper": tuple(registry.SWAPPERS),
     "encoder": ENCODERS,
@@ -149,7 +149,10 @@ HELP_STUDENT_CONFIG = {
 HELP_PINS = "Frames that become anchors whatever they score, as in 12, 40. They count toward the budget."
 HELP_VETOES = "Frames that the loop must not anchor, as in 7, 20-25."
 HELP_LABEL = 'Draw "AI-generated" in a corner of every frame.'
-HELP_SUBJECT = "Whose face is replaced: the one most in view, the one who first appears left or right, or a photo's."
+HELP_SUBJECT = (
+    "Whose face is replaced: the one most in view, the one who first appears left or right, a photo's, or a number. "
+    "auto takes the one most in view, but stops and numbers the people if several are of like size."
+)
 
 
 def check(**values: Any) -> None:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from aia_core import registry
 from aia_core.errors import InputError
@@ -26,6 +25,7 @@ from aia_core.types.encoder import Encoder
 from aia_core.types.engines import Referee, Swapper, Synthesizer, TexturePass, Tracker
 from aia_core.types.identity import Identity
 from aia_core.types.mint import Cost, Mint, Policy, Recipe
+from aia_core.types.subject import Subject
 from aia_core.types.track import Track
 
 
@@ -39,7 +39,7 @@ class Tracked:
 
 
 def track(
-    footage: Footage, tracker: Tracker | None = None, subject: str | Path = "largest", progress: Progress = silent
+    footage: Footage, tracker: Tracker | None = None, subject: Subject = "auto", progress: Progress = silent
 ) -> Tracked:
     """Follow the subject. Without a `tracker`, the default one does."""
     began, tracker = time.perf_counter(), tracker or registry.tracker(DEFAULTS.encoder, DEFAULTS.device)
@@ -133,7 +133,8 @@ def identity_referee(
         )
 
     others = tuple(by(encoder) for encoder in further)
-    referee = replace(by(first), further=others, held_out=by(held_out) if held_out else None)
+    resemblance = float(mint.identity.embedding(mint.track.recognizer) @ mint.track.embedding)
+    referee = replace(by(first), further=others, held_out=by(held_out) if held_out else None, resemblance=resemblance)
     return referee if tau is None else replace(referee, tau=tau)
 
 

@@ -44,7 +44,7 @@ class Footage:
     def tracked(self, name: str, frames: int | None = None) -> steps.Tracked:
         if (name, frames) not in self._tracks:
             clip = gate.load_clip(self.clip(name), CONSENT, frames=frames)
-            self._tracks[name, frames] = steps.track(clip, registry.tracker("dlib", "cpu"))
+            self._tracks[name, frames] = steps.track(clip, registry.tracker("dlib", "cpu"), "largest")
         return self._tracks[name, frames]
 
 

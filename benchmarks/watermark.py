@@ -84,7 +84,7 @@ def largest_move(plain: Mint, with_mark: Mint, channel: str) -> float:
 def measure(clip: Path, face: Path, scratch: Path) -> None:
     consent, began = Statement("synthetic"), time.process_time()
     footage, identity = gate.load_clip(clip, consent, frames=FRAMES), gate.load_identity([face], consent)
-    mint = pipeline.make(steps.track(footage, registry.tracker(DEFAULTS.encoder, "cpu")), identity)
+    mint = pipeline.make(steps.track(footage, registry.tracker(DEFAULTS.encoder, "cpu"), "largest"), identity)
     save(mint, scratch / "mint")
     minted = time.process_time()
     # Copies, because the mark of a patch that has been saved is remembered.

@@ -1,14 +1,12 @@
 """PoseExtract."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from comfy_api.latest import io
 from torch import Tensor
 
-from aia_core.settings import CHOICES
-
-from . import files, host, views, wires
+from . import host, views, wires
+from . import subject as choice
 from .schema import ClipWire, Node, TrackWire, schema, setting
 
 if TYPE_CHECKING:
@@ -26,18 +24,7 @@ class PoseExtract(Node):
             "Shows who is in the clip, and follows one of them with a 3D mesh.",
             [
                 ClipWire.Input("clip", tooltip="From LoadClip."),
-                setting(
-                    "subject",
-                    default=CHOICES["subject"][0],
-                    tooltip="Whose face is replaced: the one most in view, or the one who first appears left or right.",
-                ),
-                io.Int.Input(
-                    "person",
-                    default=0,
-                    min=0,
-                    max=99,
-                    tooltip="One of the numbered faces below; click a face to set it. 0 leaves the choice to subject.",
-                ),
+                *choice.inputs(),
                 setting("encoder", advanced=True),
                 io.Combo.Input(
                     "device",
@@ -53,6 +40,7 @@ class PoseExtract(Node):
                 ),
                 io.Mask.Input("add_to_matte", optional=True, tooltip=f"Swap here, whatever was found. {_HOW_MANY}"),
                 io.Mask.Input("cut_from_matte", optional=True, tooltip=f"Keep the real pixels here. {_HOW_MANY}"),
+                choice.pick_input(),
             ],
             [TrackWire.Output("track", tooltip="The subject's mesh and head pose in each frame.")],
         )
@@ -68,19 +56,16 @@ class PoseExtract(Node):
         finder: str,
         add_to_matte: Tensor | None = None,
         cut_from_matte: Tensor | None = None,
+        person_pick: str = "",
         **masks: bool,
     ) -> io.NodeOutput:
         from aia_core import registry, steps
-        from aia_core.edits import lineup
-        from aia_core.output.views import describe_lineup
+        from aia_core.output.lineup import describe_lineup
 
-        progress, device = host.progress(), host.device() if device == "auto" else device
+        device = host.device() if device == "auto" else device
         host.share_memory()
         tracker = registry.tracker(encoder, device, finder, [name for name in _MASKS if masks[name]])
-        people = lineup.people_in(clip.clip, registry.encoder(registry.RECOGNIZER, device), progress)
-        with files.scratch() as folder:
-            wanted = lineup.photo_of(people, person, Path(folder)) if person else subject
-            tracked = steps.track(clip, tracker, wanted, progress)
+        tracked = choice.follow(clip, tracker, subject, person, person_pick)
         for drawn, paint in ((add_to_matte, True), (cut_from_matte, False)):
             tracked = tracked if drawn is None else steps.mask(tracked, wires.masks(drawn), paint=paint)
-        return views.showing(tracked, people=describe_lineup(people, tracked.track))
+        return views.showing(tracked, people=describe_lineup(clip.clip, tracked.track.people, tracked.track.person))

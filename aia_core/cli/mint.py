@@ -15,12 +15,18 @@ def register(add: AddParser) -> None:
     )
     command.add_argument("faces", type=Path, nargs="+", metavar="FACE", help="photos of the one person to swap in")
     command.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the new mint folder")
-    command.add_argument("--subject", default="largest", metavar="largest|left|right|PHOTO", help=HELP_SUBJECT)
+    command.add_argument(
+        "--subject", default="auto", type=_subject, metavar="largest|left|right|N|PHOTO", help=HELP_SUBJECT
+    )
     command.add_argument("--start", type=int, default=0, metavar="N", help="the first frame to use, counted from 0")
     command.add_argument("--frames", type=int, metavar="N", help="how many frames to use (default: all)")
     add_consent(command)
     add_settings(command)
     command.set_defaults(run=run)
+
+
+def _subject(typed: str) -> str | int | Path:
+    return typed if typed in CHOICES["subject"] else int(typed) if typed.isdecimal() else Path(typed)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -40,7 +46,7 @@ def run(options: argparse.Namespace) -> int:
             clip_consent=clip_consent,
             face_consent=face_consent,
             settings=settings,
-            subject=options.subject if options.subject in CHOICES["subject"] else Path(options.subject),
+            subject=options.subject,
             start=options.start,
             frames=options.frames,
             progress=progress,

@@ -24,8 +24,8 @@ class SFaceEncoder:
     device: str = "cpu"
     name: str = "sface"
     tau: float = 0.42
-    same_person: float = 0.5
-    pose_allowance: float = 0.17
+    same_person: float = 0.6
+    pose_allowance: float = 0.25
     size: int = 112
     models: tuple[assets.Asset, ...] = (assets.SFACE,)
 

@@ -103,12 +103,12 @@ def cases_of(footage: gate.Footage, identities: Iterable[Identity], settings: Se
     tracker = registry.tracker(settings.encoder, settings.device, settings.finder, settings.masks)
     now = clock(registry.usable(settings.device))
     began = now()
-    tracked = steps.track(footage, tracker)
+    tracked = steps.track(footage, tracker, "largest")
     track, seconds = tracked.track, now() - began
     frames = frames_of(max(track.segments(settings.window), key=lambda segment: segment[1] - segment[0]))
     if len(frames) < SHORTEST:
         raise InputError(f"its longest tracked shot has {len(frames)} frames, and an experiment needs {SHORTEST}")
-    shot = replace(track, observations={frame: track.observations[frame] for frame in frames}, missed=frozenset())
+    shot = replace(track, observations={frame: track.observations[frame] for frame in frames}, exposures={})
     # Look-alikes are passed over while there is anyone else, since they would leave the swap little to change.
     other, likeness = None, np.inf
     for one in identities:

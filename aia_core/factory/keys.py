@@ -65,6 +65,8 @@ class Keys:
         write_json(self._store.hashes, self._used)
 
     def _subject(self, take: Take) -> str:
+        if take.subject == "auto":  # It gives the largest, or no pair.
+            return "largest"
         return self._sha256(take.subject) if take.subject_photo else take.subject
 
     def _hashed(self, name: str) -> str:

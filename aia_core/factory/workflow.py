@@ -51,7 +51,7 @@ def _settings(graph: dict[str, Node]) -> dict[str, Any]:
     if ("ReGrain" in chain) != ("BandSplitTransfer" in chain):
         raise InputError("a batch runs both BandSplitTransfer and ReGrain, or neither")
     own = [name for node, names in _FOR_ONE_CLIP.items() for name in names if chain[node].get(name)]
-    if own or chain["PoseExtract"]["subject"] != "largest":
+    if own or chain["PoseExtract"]["subject"] not in ("auto", "largest"):
         raise InputError(
             f"its {[*own, 'subject'][0]} can suit only one clip; clear that, and use the manifest's columns"
         )

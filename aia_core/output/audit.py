@@ -45,6 +45,8 @@ def margins(certificate: Certificate) -> Floats:
         rows.append(ceiling_margin(np.array(expression["scores"], float), expression["limit"]))
     if all(block.get("role") == "driver" for key, block in _encoders(certificate).items() if key != _HELD_OUT):
         rows.append(np.minimum(rows[0], -1))
+    if resemblance := certificate["identity"].get("resemblance"):
+        rows.append(np.minimum(rows[0], ceiling_margin(resemblance["score"], resemblance["limit"])))
     least, anchors = np.fmin.reduce(rows), certificate["anchors"]
     least[anchors] = np.fmin(least[anchors], ceiling_margin(np.array(pulse["scores"], float), pulse["limit"]))
     least[certificate["untracked"]] = -1

@@ -86,6 +86,7 @@ def _identity(mint: Mint) -> dict[str, Any]:
         "further": [other(judge) for judge in referee.further],
         "held_out": referee.held_out and {**other(referee.held_out), "role": "held out"},
         "drivers": mint.recipe.drivers,
+        "resemblance": {"score": referee.resemblance, "limit": mint.track.recognizer.same_person},
     }
 
 

@@ -8,6 +8,7 @@ from aia_core.types.mint import CHANNELS, Mint, frames_of
 from aia_core.types.track import runs
 
 _NO_WITNESS = "no independent witness: every encoder that judges identity also drove the engine"
+_SAME_PERSON = "the photo seems to show the clip's own person, so nobody has been replaced; use someone else's photo"
 _EXITS = {
     "budget": "the loop spent its budget of anchors",
     "exhausted": "the loop found no frame left that would take a good anchor",
@@ -17,11 +18,13 @@ _EXITS = {
 def verdict_of(mint: Mint) -> tuple[str, list[str]]:
     """`accepted`, `flagged` or `rejected`, from the mint's scores as they stand."""
     faults: dict[str, list[int]] = defaultdict(list)
-    if mint.track.missed:
-        faults["the subject may be in view but could not be tracked, so the real face may show"] += mint.track.missed
+    for frame, reason in sorted(mint.track.exposures.items()):
+        faults[reason].append(frame)
     identity = mint.recipe.referees.get("identity")
     if isinstance(identity, IdentityReferee) and set(identity.judges) <= set(mint.recipe.drivers):
         faults[_NO_WITNESS] += mint.patches
+    if isinstance(identity, IdentityReferee) and identity.resemblance >= mint.track.recognizer.same_person:
+        faults[_SAME_PERSON] += mint.patches
     for channel in CHANNELS:
         for frame, score in mint.scores.get(channel, {}).items():
             if score.margin < 0:

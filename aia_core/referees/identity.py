@@ -20,6 +20,7 @@ class IdentityReferee(Referee):
     """A frame fails below τ, and also when it is closer to A (`source`) than to B (`target`).
 
     It must pass each of `further` too. Their scores and those of `held_out` are in the notes, by encoder.
+    `resemblance` is the real A's likeness to the real B, by the track's recognizer.
     """
 
     encoder: Encoder
@@ -30,6 +31,7 @@ class IdentityReferee(Referee):
     reach: int = 0
     further: tuple["IdentityReferee", ...] = ()
     held_out: "IdentityReferee | None" = None
+    resemblance: float = 0.0
 
     @property
     def judges(self) -> list[str]:

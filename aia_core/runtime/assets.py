@@ -87,7 +87,7 @@ HAND_JOINTS = _mediapipe(
 PERSON = _mediapipe(
     "selfie_segmentation",
     "selfie_segmentation.tflite",
-    "outlines the person, for a head swap",
+    "outlines people, to find those without a face and for a head swap",
     "9ee168ec7c8f2a16c56fe8e1cfbc514974cbbb7e434051b455635f1bd1462f5c",
 )
 MESH_EDGES = Asset(

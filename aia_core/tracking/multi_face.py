@@ -1,4 +1,4 @@
-"""Follow every face in a clip, in one pass and a few frames at a time. `subject` then says which of them is whom."""
+"""Follow every face in a clip, in one pass and a few frames at a time. `people` then says which of them is whom."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +18,9 @@ from aia_core.types.encoder import Encoder, chip, mean_embedding
 
 MAX_FACES = 12
 """Faces followed at once. The largest are taken first."""
+
+CLEAR_MATCH = 0.12
+"""Two large, frontal views must agree by this much more than `same_person`, which keeps look-alikes apart."""
 
 _BLOCK = 12  # Frames held at once: a face found in one of them is followed both ways through the rest.
 _AHEAD = 2**26  # Bytes of frames.
@@ -43,7 +46,7 @@ class Tracklet:
 
 @dataclass
 class Tracklets:
-    """`shots` holds each shot's first frame; `glimpses`, the frames with a face that no mesh could be fitted to."""
+    """`shots` holds each shot's first frame; `unfitted`, the frames with a face that no mesh could be fitted to."""
 
     length: int = 0
     size: tuple[int, int] = (0, 0)
@@ -219,6 +222,6 @@ def _identify(tracklet: Tracklet, block: dict[int, Bytes], live: list[Tracklet],
         return
     before = frames[0] - 1 if frames[0] - 1 in tracklet.embeddings else frames[0]
     embed([before, frames[-1]])
-    changed = tracklet.embeddings[before] @ tracklet.embeddings[frames[-1]] < encoder.same_person
+    changed = tracklet.embeddings[before] @ tracklet.embeddings[frames[-1]] < encoder.same_person + CLEAR_MATCH
     if changed or any(_within(_CLOSE, tracklet.fits[frame], frame, live) for frame in frames):
         embed(frames)

@@ -17,7 +17,7 @@ from aia_core.tracking.landmarker import read_face, refine
 from aia_core.tracking.mesh import MeshFit, confirmed, first_fit
 from aia_core.types.portrait import Portrait
 
-_CLEARLY_LARGER = 1.4
+CLEARLY_LARGER = 1.4
 _REACH = 0.8  # From a face's centre to the edge of its portrait, in face sizes.
 _LARGEST_FACE = 1200  # Pixels. More detail than this is of no use in any frame within the limits.
 
@@ -43,7 +43,7 @@ def read_portrait(path: Path) -> Portrait:
     if not faces:
         raise InputError(f"no face was found in {path}; use a clear photo of one person")
     mesh = refine(rgb, faces[0]).mesh
-    if len(faces) > 1 and face_size(mesh) < _CLEARLY_LARGER * face_size(faces[1].mesh):
+    if len(faces) > 1 and face_size(mesh) < CLEARLY_LARGER * face_size(faces[1].mesh):
         raise InputError(
             f"{path} shows {len(faces)} faces and none is clearly the largest; crop it to the one you mean"
         )

@@ -1,130 +1,127 @@
-"""Sort a clip's tracklets into people, choose the subject, and say where the subject was missed."""
+"""Number the people in a clip, and choose the subject among them."""
 
 import bisect
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
+from aia_core.errors import InputError
 from aia_core.geometry.mesh import face_centre, face_size
-from aia_core.geometry.pose import pose_of
+from aia_core.media.clip import Clip
 from aia_core.ops.arrays import Floats
-from aia_core.tracking.multi_face import Tracklet, Tracklets
-from aia_core.types.encoder import Encoder
+from aia_core.tracking.multi_face import CLEAR_MATCH, MAX_FACES
+from aia_core.tracking.people import Person, presence, together, usual_size
+from aia_core.tracking.portrait import CLEARLY_LARGER, faces_in
+from aia_core.types.encoder import Encoder, chip
+from aia_core.types.subject import FaceLocation, SubjectNeededError
 
-_DOUBT = 0.15  # This far below the encoder's `same_person`, a face is not swapped but may still be the subject.
-_CLEAR_VIEW = 0.05  # Two large, frontal views of one person agree by this much more, which keeps look-alikes apart.
 _BYSTANDER = 0.1  # "left" and "right" pass over people with less than this share of the leading person's presence.
+_BRIEF = 0.25  # Of the leading person's frames.
+_GLIMPSE = 3  # Frames. Someone seen in fewer is not numbered.
+_AT_ONCE = 12  # Frames. People who enter within them are numbered from left to right.
 
 
-Person = Tracklet
-"""Tracklets that look alike and are never in view together, kept as one tracklet with gaps."""
+@dataclass(frozen=True)
+class Lineup:
+    """`people` has the most present first, and `encoder` told them apart."""
+
+    clip: Clip
+    shots: Sequence[int]
+    people: Sequence[Person]
+    encoder: Encoder
+
+    @cached_property
+    def numbered(self) -> list[Person]:
+        """In order of appearance, then from left to right."""
+
+        def entrance(person: Person) -> tuple[int, int, float]:
+            shot = self.shots[bisect.bisect(self.shots, min(person.fits)) - 1]
+            return shot, (min(person.fits) - shot) // _AT_ONCE, _first_x(person)
+
+        fewest = min(_GLIMPSE, _BRIEF * len(self.people[0].fits))
+        return sorted([person for person in self.people if len(person.fits) >= fewest][:MAX_FACES], key=entrance)
+
+    @cached_property
+    def locations(self) -> tuple[FaceLocation, ...]:
+        """For each of `numbered`, the view that is most like the rest."""
+
+        def location(person: Person) -> FaceLocation:
+            embedding = person.embedding
+            frame = max(person.embeddings, key=lambda frame: float(person.embeddings[frame] @ embedding))
+            mesh = person.fits[frame].mesh
+            return FaceLocation(self.clip.start + frame, *map(round, (*face_centre(mesh), face_size(mesh))))
+
+        return tuple(map(location, self.numbered))
+
+    def number_of(self, person: Person) -> int:
+        """From 1, or 0 for someone who has none."""
+        return self.numbered.index(person) + 1 if person in self.numbered else 0
+
+    def by_place(self, subject: str) -> Person:
+        """auto, largest, left or right."""
+        lead, *others = self.people
+        if subject == "auto" and any(self._rivals(other, lead) for other in others):
+            raise self._which_one(f"{self.clip.path} shows people of like size, so say whose consent you have")
+        return self._places.get(subject, lead)
+
+    def by_number(self, number: int) -> Person:
+        if not 1 <= number <= len(self.numbered):
+            raise self._which_one(f"there is no person {number} in {self.clip.path}")
+        return self.numbered[number - 1]
+
+    def by_photo(self, embedding: Floats, about: str | Path) -> Person:
+        best = max(self.people, key=lambda person: float(person.embedding @ embedding))
+        if (likeness := best.embedding @ embedding) < self.encoder.same_person:
+            figures = f"{likeness:.2f} at best, where {self.encoder.same_person:g} is needed"
+            raise self._which_one(f"nobody in {self.clip.path} looks like the person in {about} ({figures})")
+        # An inset can be the very photo, and so match it better than the person does.
+        larger = (one for one in self.people if presence(one) > CLEARLY_LARGER**2 * presence(best))
+        return next((one for one in larger if self._is_reflection(best, one)), best)
+
+    def by_location(self, place: FaceLocation) -> Person:
+        """If that frame has been trimmed away, the face in it serves as a photo."""
+
+        def is_there(mesh: Floats) -> bool:
+            return bool(np.linalg.norm(face_centre(mesh) - (place.x, place.y)) < 0.3 * place.size)
+
+        frame, about = place.frame - self.clip.start, f"frame {place.frame} of its file"
+        for person in self.people:
+            if frame in person.fits and is_there(person.fits[frame].mesh):
+                return person
+        if place.frame < self.clip.facts.length:
+            (rgb,) = replace(self.clip, start=place.frame, length=1).frames()
+            for face in (face for face in faces_in(rgb) if is_there(face.mesh)):
+                return self.by_photo(self.encoder.embed([chip(self.encoder, rgb, face.mesh)])[0], about)
+        raise self._which_one(f"the face that was picked in {self.clip.path} is not in {about}")
+
+    @cached_property
+    def _places(self) -> dict[str, Person]:
+        leads = [person for person in self.people if presence(person) >= _BYSTANDER * presence(self.people[0])]
+        return {"left": min(leads, key=_first_x), "right": max(leads, key=_first_x), "largest": self.people[0]}
+
+    def _is_reflection(self, other: Person, lead: Person) -> bool:
+        likeness = float(other.embedding @ lead.embedding)
+        return together(other, lead) and likeness >= self.encoder.same_person + CLEAR_MATCH
+
+    def _rivals(self, other: Person, lead: Person) -> bool:
+        """Whether a consent given for "the person in this clip" could as well be the other's."""
+        like_size = CLEARLY_LARGER * usual_size(other) > usual_size(lead) and len(other.fits) >= _BRIEF * len(lead.fits)
+        as_present = CLEARLY_LARGER**2 * presence(other) > presence(lead)
+        return (like_size or as_present) and not self._is_reflection(other, lead)
+
+    def _which_one(self, cause: str) -> InputError:
+        def described(person: Person) -> str:
+            words = [word for word, chosen in self._places.items() if chosen is person and len(self.people) > 1]
+            frames = f"frames {min(person.fits)}-{max(person.fits)}"
+            return ", ".join([*words, frames, f"{usual_size(person):.0f} px tall", f"from x = {_first_x(person):.0f}"])
+
+        listed = "; ".join(f"{number} ({described(person)})" for number, person in enumerate(self.numbered, 1))
+        how = "Choose by number, by left, right or largest, or by a photo (--subject)"
+        return SubjectNeededError(f"{cause}. The people are: {listed}. {how}", self.locations)
 
 
-def presence(seen: Tracklet) -> float:
-    """Face area summed over frames."""
-    return sum(face_size(found.mesh) ** 2 for found in seen.fits.values())
-
-
-def people_in(found: Tracklets, encoder: Encoder) -> list[Person]:
-    """Everyone who was followed, the most present first."""
-    pieces = [piece for tracklet in found.tracklets for piece in _pieces(tracklet, found.tracklets, encoder)]
-    # Twice: small views that each fall short of a large one can match it once they are averaged together.
-    return _joined(_joined(pieces, encoder), encoder)
-
-
-def _joined(pieces: Sequence[Tracklet], encoder: Encoder) -> list[Person]:
-    people: list[Person] = []
-    embeddings: list[tuple[Floats, bool]] = []
-    for piece in sorted(pieces, key=presence, reverse=True):
-        embedding, clear = piece.embedding, _seen_clearly(piece)
-        likeness = [
-            (embedding @ theirs - _CLEAR_VIEW * (clear and also_clear)) * person.fits.keys().isdisjoint(piece.fits)
-            for person, (theirs, also_clear) in zip(people, embeddings, strict=True)
-        ]
-        if likeness and max(likeness) >= encoder.same_person:
-            best = people[int(np.argmax(likeness))]
-            best.fits.update(piece.fits)
-            best.embeddings.update(piece.embeddings)
-        else:
-            people.append(Person(piece.fits, piece.embeddings))
-            embeddings.append((embedding, clear))
-    return sorted(people, key=presence, reverse=True)
-
-
-def _seen_clearly(tracklet: Tracklet) -> bool:
-    meshes = [tracklet.fits[frame].mesh for frame in tracklet.embeddings]
-    return bool(np.mean([face_size(mesh) > 100 and pose_of(mesh).rotation[2, 2] > 0.85 for mesh in meshes]) > 0.6)
-
-
-def _pieces(tracklet: Tracklet, tracklets: list[Tracklet], encoder: Encoder) -> Iterator[Tracklet]:
-    """Break a tracklet where the face changes at once, and drop frames in which it shows a neighbour's face."""
-    own = tracklet.embedding
-    rivals = [
-        other.embedding
-        for other in tracklets
-        if other is not tracklet and not other.fits.keys().isdisjoint(tracklet.fits)
-    ]
-    piece = Tracklet()
-    for frame in sorted(tracklet.fits):
-        seen, before = tracklet.embeddings.get(frame), tracklet.embeddings.get(frame - 1)
-        stolen = seen is not None and any(seen @ rival > seen @ own + _DOUBT / 2 for rival in rivals)
-        if stolen or (seen is not None and before is not None and seen @ before < encoder.same_person):
-            if piece.embeddings:
-                yield piece
-            piece = Tracklet()
-        if not stolen:
-            piece.fits[frame] = tracklet.fits[frame]
-            if seen is not None:
-                piece.embeddings[frame] = seen
-    if piece.embeddings:
-        yield piece
-
-
-def choose(people: list[Person], subject: str | Floats, encoder: Encoder) -> Person | None:
-    """`subject` is largest, left, right, or the embedding of a photo. None if the photo matches nobody."""
-    if not isinstance(subject, str):
-        best = max(people, key=lambda person: float(person.embedding @ subject))
-        return best if best.embedding @ subject >= encoder.same_person else None
-    if subject == "largest":
-        return people[0]
-    leads = [person for person in people if presence(person) >= _BYSTANDER * presence(people[0])]
-    side = min if subject == "left" else max
-    return side(leads, key=lambda person: float(face_centre(person.fits[min(person.fits)].mesh)[0]))
-
-
-def missed_frames(found: Tracklets, people: list[Person], subject: Person, encoder: Encoder) -> frozenset[int]:
-    """Frames without a mesh on the subject in which the subject's real face may be in view.
-
-    Within a shot, the subject counts as present until seen to leave by the edge of the frame.
-    """
-    missed: set[int] = set()
-    embedding = subject.embedding
-    for other in people:
-        if other.fits.keys().isdisjoint(subject.fits) and other.embedding @ embedding >= encoder.same_person - _DOUBT:
-            missed |= other.fits.keys()
-    for tracked, run in itertools.groupby(range(found.length), lambda f: (f in subject.fits, _shot(found, f))):
-        gap = list(run)
-        if tracked[0]:
-            continue
-        if found.unfitted.intersection(gap):
-            missed.update(gap)
-        for edge, step in ((gap[0] - 1, 1), (gap[-1] + 1, -1)):
-            if edge in subject.fits and _shot(found, edge) == tracked[1]:
-                missed.update(gap[::step][: _frames_to_leave(subject, edge, step, found)])
-    return frozenset(missed)
-
-
-def _shot(found: Tracklets, frame: int) -> int:
-    return bisect.bisect(found.shots, frame)
-
-
-def _frames_to_leave(subject: Person, last: int, step: int, found: Tracklets) -> int:
-    """How long a face lost at frame `last` stays in view, going on as it was. All the clip if it was not leaving."""
-    earlier = next(frame for frame in range(last - 3 * step, last + step, step) if frame in subject.fits)
-    mesh = subject.fits[last].mesh
-    centre, size = face_centre(mesh), face_size(mesh)
-    velocity = (centre - face_centre(subject.fits[earlier].mesh)) / max(abs(last - earlier), 1)
-    to_edge = np.where(velocity > 0, found.size - centre, centre)
-    leaving = (to_edge < 0.6 * size) & (np.abs(velocity) > 0.01 * size)
-    return int(np.min(((to_edge + size / 2) / np.maximum(np.abs(velocity), 1e-6))[leaving], initial=found.length))
+def _first_x(person: Person) -> float:
+    return float(face_centre(person.fits[min(person.fits)].mesh)[0])

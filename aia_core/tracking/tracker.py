@@ -1,7 +1,7 @@
 """The embedded tracker: survey the clip, choose the subject, steady the mesh, and cut the plates."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -19,14 +19,18 @@ from aia_core.runtime import assets
 from aia_core.runtime.executor import read_ahead
 from aia_core.runtime.fetch import fetch, sha256_of
 from aia_core.runtime.progress import Progress, counted
+from aia_core.tracking import person_detection
 from aia_core.tracking.detect import Detector, TiledDetector
+from aia_core.tracking.exposure import exposures
 from aia_core.tracking.multi_face import track_faces
+from aia_core.tracking.people import Person, people_in
 from aia_core.tracking.plates import markings_of, observations_of
 from aia_core.tracking.portrait import read_portrait
 from aia_core.tracking.smoothing import smooth_meshes
-from aia_core.tracking.subject import choose, missed_frames, people_in
+from aia_core.tracking.subject import Lineup
 from aia_core.types.encoder import Encoder, chip
 from aia_core.types.mask import Mask
+from aia_core.types.subject import FaceLocation, Subject
 from aia_core.types.track import Observation, Track, runs
 
 MODELS = (
@@ -36,10 +40,12 @@ MODELS = (
     assets.MESH_EDGES,
     assets.FACE_LANDMARKER,
     *hands.MODELS,
+    *person_detection.MODELS,
 )
 
 _MARGIN = 0.15  # Of the face's height: room for B's outline, and for the scene to give way to it.
 _SAME_SIZE = 8  # Frames in a row whose boxes are one size, so that they can be batched.
+_FOR_THE_COLOUR = 8  # Frames.
 _FOR_THE_SHAPE, _COVERED = 300, 0.25  # Frames at most, and the share of the mesh that may be hidden in one.
 
 
@@ -55,6 +61,13 @@ def _in_plain_view(observations: list[Observation]) -> list[Floats]:
     return [seen.mesh for seen, share in zip(sampled, shares, strict=True) if share >= shares.max() - _COVERED]
 
 
+def _skin_colour(observations: list[Observation]) -> Floats:
+    """As RGB."""
+    plates = (seen.plate.read()[:, ::4, ::4] for seen in observations[:: 1 + len(observations) // _FOR_THE_COLOUR])
+    pixels = np.hstack([plate.reshape(len(plate), -1) for plate in plates])
+    return np.asarray(np.average(pixels[:3], axis=1, weights=pixels[4] + 1e-3))
+
+
 @dataclass(frozen=True)
 class MeshTracker:
     """`recognizer` tells people apart. `encoder` will score the mint."""
@@ -65,14 +78,14 @@ class MeshTracker:
     detector: Detector = field(default_factory=TiledDetector)
     masks: tuple[Mask, ...] = ()
 
-    def track(self, clip: Clip, subject: str | Path, progress: Progress) -> Track:
+    def track(self, clip: Clip, subject: Subject, progress: Progress) -> Track:
         for asset in MODELS:  # Here, because a download on a worker thread could not be interrupted.
             fetch(asset)
         with threadpool_limits(1, "blas"):  # Idle BLAS threads spin, and take a core from the models.
             return self._track(clip, subject, progress)
 
-    def _track(self, clip: Clip, subject: str | Path, progress: Progress) -> Track:
-        wanted = self._embedding_of(subject) if isinstance(subject, Path) else subject
+    def _track(self, clip: Clip, subject: Subject, progress: Progress) -> Track:
+        choose = self._chooser(subject)
         found = track_faces(
             clip.frames(),
             self.recognizer,
@@ -83,9 +96,8 @@ class MeshTracker:
         people = people_in(found, self.recognizer)
         if not people:
             raise InputError(f"no face was found in any frame of {clip.path}")
-        person = choose(people, wanted, self.recognizer)
-        if person is None:
-            raise InputError(f"nobody in {clip.path} looks like the person in {subject}")
+        lineup = Lineup(clip, found.shots, people, self.recognizer)
+        person, chosen_by = choose(lineup)
 
         meshes: dict[int, Floats] = {}
         boxes: dict[int, Box] = {}
@@ -95,14 +107,17 @@ class MeshTracker:
         fits = {frame: replace(person.fits[frame], mesh=mesh) for frame, mesh in meshes.items()}
         frames = read_ahead(clip.frames(), hands.BLOCK)
         observations = observations_of(frames, fits, boxes, self.masks, self.device, progress)
+        skin = _skin_colour(list(observations.values()))
         return Track(
             clip=clip,
-            subject=sha256_of(subject) if isinstance(subject, Path) else subject,
+            subject=chosen_by,
+            people=lineup.locations,
+            person=lineup.number_of(person),
             length=found.length,
             size=found.size,
             shots=tuple(found.shots),
             observations=observations,
-            missed=missed_frames(found, people, person, self.recognizer),
+            exposures=exposures(clip, found, people, person, self.recognizer, skin, progress),
             encoder=self.encoder,
             recognizer=self.recognizer,
             embedding=person.embedding,
@@ -116,6 +131,17 @@ class MeshTracker:
             ),
             device=self.device,
         )
+
+    def _chooser(self, subject: Subject) -> Callable[[Lineup], tuple[Person, str]]:
+        """What gives the subject, and `Track.subject`. A photo is read at once, so that a bad one costs no waiting."""
+        if isinstance(subject, Path):
+            embedding = self._embedding_of(subject)
+            return lambda lineup: (lineup.by_photo(embedding, subject), sha256_of(subject))
+        if isinstance(subject, FaceLocation):
+            return lambda lineup: (lineup.by_location(subject), str(subject))
+        if isinstance(subject, int):
+            return lambda lineup: (lineup.by_number(subject), str(lineup.locations[subject - 1]))
+        return lambda lineup: (lineup.by_place(subject), "largest" if subject == "auto" else subject)
 
     def _embedding_of(self, photo: Path) -> Floats:
         portrait = read_portrait(photo)

@@ -59,7 +59,7 @@ def shots_in(
     files, shots, tracker = media_in(folder), list[Shot](), registry.tracker(DEFAULTS.encoder, DEFAULTS.device)
     for file in counted(files, "Reading clips", len(files), progress):
         try:
-            own = list(shots_of(steps.track(gate.load_clip(file, consent), tracker), framing, crop))
+            own = list(shots_of(steps.track(gate.load_clip(file, consent), tracker, "largest"), framing, crop))
             if not own:
                 raise InputError(f"{file} has no tracked shot of {SHORTEST} frames")
             shots += own

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Protocol
 
 from aia_core.media.clip import Clip
@@ -11,12 +10,13 @@ from aia_core.runtime.assets import Asset
 from aia_core.runtime.progress import Progress
 from aia_core.types.identity import Identity
 from aia_core.types.patch import Patch
+from aia_core.types.subject import Subject
 from aia_core.types.track import Track
 
 
 class Tracker(Protocol):
-    def track(self, clip: Clip, subject: str | Path, progress: Progress) -> Track:
-        """Follow the subject: largest, left, right, or the person in a photo."""
+    def track(self, clip: Clip, subject: Subject, progress: Progress) -> Track:
+        """Follow the subject, or raise SubjectNeededError if it is not clear who that is."""
 
 
 class Engine(Protocol):

@@ -19,6 +19,7 @@ from aia_core.runtime.cache import keep_caches_for
 from aia_core.runtime.spill import Spilled
 from aia_core.types.encoder import Encoder
 from aia_core.types.expression import Expression
+from aia_core.types.subject import FaceLocation
 
 _BATCH_PIXELS = {"cpu": 2**19}  # A CPU is fastest on what fits its cache.
 _GPU_BATCH_PIXELS = 2**23
@@ -55,10 +56,11 @@ class Observation:
 class Track:
     """
     Attributes:
-        subject: How the subject was chosen: largest, left, right, or the SHA-256 of a photo.
+        subject: How the subject was chosen: largest, left, right, the SHA-256 of a photo, or the location of a face.
+        people, person: The line-up, and the subject's number in it: from 1, or 0 if the subject has none.
         size: The upright frame's width and height.
         shots: The first frame of each shot.
-        missed: Frames without an observation in which the subject's real face may be in view.
+        exposures: The frames in which the subject's real face may stay in view, each with the reason in words.
         encoder, recognizer: The encoder that scores the mint, and the one that told people apart.
         embedding: A's embedding, by `recognizer`.
         shape: A's face in head space, (468, 3).
@@ -67,11 +69,13 @@ class Track:
 
     clip: Clip
     subject: str
+    people: tuple[FaceLocation, ...]
+    person: int
     length: int
     size: tuple[int, int]
     shots: tuple[int, ...]
     observations: Mapping[int, Observation]
-    missed: frozenset[int]
+    exposures: Mapping[int, str]
     encoder: Encoder
     recognizer: Encoder
     embedding: Floats
@@ -82,6 +86,10 @@ class Track:
 
     def __post_init__(self) -> None:
         keep_caches_for(self)
+
+    @property
+    def missed(self) -> frozenset[int]:
+        return frozenset(self.exposures)
 
     def segments(self, window: int) -> tuple[tuple[int, int], ...]:
         """First and last frames of near-equal pieces, at most `window` long. Neighbours in a run share a frame."""

@@ -9,16 +9,14 @@ import numpy as np
 import pytest
 
 from aia_core import gate, registry, steps
-from aia_core.edits import incoming, lineup
+from aia_core.edits import incoming
 from aia_core.edits.imported import mint_from_frames
 from aia_core.edits.painted import set_anchor
 from aia_core.errors import InputError, RefusedError
-from aia_core.geometry.mesh import face_centre
 from aia_core.media.clip import open_clip
-from aia_core.media.photo import read_photo
 from aia_core.output import preview
 from aia_core.output.timeline import timeline
-from aia_core.output.views import describe_lineup, to_paint_on
+from aia_core.output.views import to_paint_on
 from aia_core.provenance import screen
 from aia_core.runtime.progress import silent
 from aia_core.types.mint import Policy
@@ -75,28 +73,6 @@ def test_a_trim_inside_a_trim():
     assert incoming.trimmed(range(10, 20), 8, 5) == (18, 2)
     with pytest.raises(InputError, match="trimmed to 10 frames"):
         incoming.trimmed(range(10, 20), 10)
-
-
-def test_the_lineup_numbers_people_from_the_left_and_the_tracker_follows_the_chosen(
-    real, sample_face, consent, tmp_path
-):
-    other = cv2.resize(read_photo(sample_face), real[0].shape[1::-1], interpolation=cv2.INTER_AREA)
-    footage = gate.load_clip(stored(tmp_path, [np.hstack([frame, other]) for frame in real[:3]]).path, consent)
-    people = lineup.people_in(footage.clip, registry.encoder("dlib", "cpu"), silent)
-    for number in (1, 2):
-        track = steps.track(footage, registry.tracker("dlib", "cpu"), lineup.photo_of(people, number, tmp_path)).track
-        assert face_centre(track.observations[0].mesh)[0] // other.shape[1] == number - 1
-        assert [person["chosen"] for person in describe_lineup(people, track)] == [number == 1, number == 2]
-    with pytest.raises(InputError, match="person is 3"):
-        lineup.photo_of(people, 3, tmp_path)
-
-
-def test_the_lineup_keeps_look_alikes_apart_and_knows_someone_who_returns(real, sample_face, tmp_path):
-    """The two samples are strangers who reach dlib's threshold for one person."""
-    other, encoder = cv2.resize(read_photo(sample_face), real[0].shape[1::-1]), registry.encoder("dlib", "cpu")
-    incoming.write_lossless(tmp_path / "clip.mov", [real[0], other, real[15]], Fraction(1))
-    first, second = lineup.people_in(open_clip(tmp_path / "clip.mov"), encoder, silent)
-    assert first.embedding @ second.embedding >= encoder.same_person
 
 
 def test_a_painted_anchor_shows_beside_it_is_scored_and_leaves_other_spans_alone(three_anchors):
