@@ -18,9 +18,12 @@ from aia_core.factory.estimate import estimate
 from aia_core.factory.jobs import Job, Outcome, checked
 from aia_core.factory.keys import Keys
 from aia_core.factory.manifest import read_manifest
+from aia_core.factory.reference import renew_real
 from aia_core.factory.resume import remember_settings, resumed_settings
+from aia_core.factory.statements import restate
 from aia_core.factory.store import Say, Store, write_csv
 from aia_core.factory.worker import work
+from aia_core.output.folder import next_free
 from aia_core.provenance.credentials import check_key
 from aia_core.provenance.keys import signing_key
 from aia_core.runtime.progress import Progress, silent
@@ -60,6 +63,10 @@ def run(
         store.create(settings.encoder)
         remember_settings(store, settings)
         keys.save()
+        renew_real(store, say)
+        if restated := restate(read_manifest(manifest), settings, store, keys, say):
+            say(f"the manifest changes the consent or the names of {restated} earlier pairs")
+            index.update(store, say)  # Now, because minting can take hours.
         minted: Counter[str] = Counter()
         total, began = sum(len(job.rows) for job in jobs), time.perf_counter()
         results = (
@@ -81,8 +88,9 @@ def run(
             table = index.update(store, say)
             verdicts = dict(zip(table["pair"].to_pylist(), table["verdict"].to_pylist(), strict=True))
             outcomes = sorted(_settled(outcomes, verdicts, store.names("rejected")), key=attrgetter("line"))
-            columns = [field.name for field in fields(Outcome)]
-            write_csv(store.report, columns, map(attrgetter(*columns), outcomes))
+            _write_report(store, outcomes, say)
+            if held := table["held"].to_pylist().count(True):
+                say(f"{held} pairs may show a forgotten person, and are held until you settle them with aia review")
     summary = Summary(Counter(outcome.status for outcome in outcomes), minted)
     say(f"{_tally(summary.lines)}: {store.root}")
     return summary
@@ -104,6 +112,17 @@ def dry_run(
             f" and {guess.disk / 1e6:,.1f} MB of the {free / 1e6:,.0f} MB that are free"
         )
     return Summary(Counter(outcome.status for outcome in outcomes), Counter())
+
+
+def _write_report(store: Store, outcomes: list[Outcome], say: Say) -> None:
+    columns = [field.name for field in fields(Outcome)]
+    rows = list(map(attrgetter(*columns), outcomes))
+    try:
+        write_csv(store.report, columns, rows)
+    except PermissionError:  # On Windows, a spreadsheet locks the file that it has open.
+        other = next_free(store.report.with_suffix(""), ".csv")
+        write_csv(other, columns, rows)
+        say(f"{store.report} is open in another program, so this batch's report is {other.name}")
 
 
 def _check_workers(workers: int | None) -> None:

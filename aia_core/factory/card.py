@@ -1,22 +1,31 @@
 """The data card. It holds counts and AIA's own words, and no text from a manifest."""
 
+import datetime
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from aia_core.factory.splits import SPLITS, UNUSED
+from aia_core.factory.loading.service import in_service, standings
+from aia_core.factory.people.splits import SPLITS, UNUSED
 from aia_core.factory.store import FORMAT, Store, replacing
 from aia_core.tracking.view import POSES
 
 _CARD = """\
 # Face-swapped video pairs
 
-Made with AIA, in data set format {format}. **Every video under `pairs/` is AI-generated**, watermarked and signed.
-The certificates and the index hold face embeddings, which are biometric data, and `sources/` holds real faces.
+{about}
 
-{pairs} pairs, of {people} people as the `{encoder}` encoder tells them apart. {rejected} more were rejected.
+{pairs} pairs, of {people} people, scored by the `{encoder}` encoder. Everything below counts these pairs alone.
+{rejected} more were rejected when they were minted.
+
+| Review and consent, on {today} | Pairs |
+| --- | --- |
+| Accepted in review, and counted as accepted | {reviewed} |
+| Left out: rejected in review | {standings[rejected]} |
+| Left out: consent has expired | {standings[expired]} |
+| Left out: may show a person who was forgotten | {standings[held]} |
 
 ## Yield by pose
 
@@ -42,9 +51,19 @@ A model's licence may limit what its output is used for. The clips and photos ke
 
 {models}
 """
+_ABOUT = f"""\
+Made with AIA, in data set format {FORMAT}. **Every video under `pairs/` is AI-generated**, watermarked and signed.
+This folder holds real faces, face embeddings and the names of files. To share the pairs, use `aia export`."""
 
 
 def write_card(store: Store, index: pa.Table) -> None:
+    with replacing(store.card) as draft:
+        draft.write_text(card_text(store, index, _ABOUT), encoding="utf-8")
+
+
+def card_text(store: Store, every_pair: pa.Table, about: str) -> str:
+    index = in_service(every_pair)
+
     def counts(*columns: str) -> Counter[tuple[str, ...]]:
         return Counter(zip(*(index[column].to_pylist() for column in columns), strict=True))
 
@@ -58,8 +77,11 @@ def write_card(store: Store, index: pa.Table) -> None:
     used = pa.table({part: pc.struct_field(models, part) for part in ("name", "licence")})
     used = used.group_by(["name", "licence"]).aggregate([([], "count_all")]).sort_by("name")
     bases = sorted((*basis, count) for basis, count in counts("clip_consent", "face_consent").items())
-    text = _CARD.format(
-        format=FORMAT,
+    return _CARD.format(
+        about=about,
+        today=datetime.date.today(),
+        reviewed=index["review"].to_pylist().count("accepted"),
+        standings=Counter(standings(every_pair)),
         pairs=len(index),
         people=len({*index["person_a"].to_pylist(), *index["person_b"].to_pylist()}),
         encoder=store.encoder(),
@@ -71,8 +93,6 @@ def write_card(store: Store, index: pa.Table) -> None:
         consent=markdown(("Person in the clip", "Person in the photo", "Pairs"), bases),
         models=markdown(("Model", "Licence", "Pairs"), (row.values() for row in used.to_pylist())),
     )
-    with replacing(store.card) as draft:
-        draft.write_text(text, encoding="utf-8")
 
 
 def markdown(heads: Sequence[str], rows: Iterable[Iterable[object]]) -> str:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from aia_core.errors import AIAError, InputError, RefusedError
+from aia_core.errors import AIAError, InputError
 from aia_core.factory.keys import Keys
 from aia_core.factory.manifest import Manifest, Row, Take, located, row_of
+from aia_core.factory.people.forgotten import read_forgotten, refuse_files
+from aia_core.factory.statements import names_of
 from aia_core.factory.store import Store
 from aia_core.media.clip import open_clip
 from aia_core.media.photo import opened_picture
@@ -54,16 +56,14 @@ def checked(
     manifest: Manifest, settings: Settings, store: Store, keys: Keys, jobs: dict[str, Job]
 ) -> Iterator[Outcome]:
     """The outcome of each line that needs no work. The others are put into `jobs`."""
-    done, forgotten = store.finished(), store.names("forgotten")
+    done, forgotten = store.finished(), read_forgotten(store)
     seen: dict[str, int] = {}
     for line in manifest.lines:
         try:
             row = row_of(line, settings)
             pair = keys.pair(row)
-            if gone := forgotten and forgotten.intersection(keys.people(row)):
-                raise RefusedError(
-                    f"someone in it was forgotten; with new consent, delete {store.tombstone(min(gone))}"
-                )
+            if forgotten:
+                refuse_files(forgotten, [*keys.people(row), *names_of(row).values()])
             if pair in seen:
                 yield outcome_of(row, "repeat", pair, f"the same as line {seen[pair]}")
                 continue

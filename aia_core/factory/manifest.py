@@ -21,9 +21,11 @@ _SETTINGS: dict[str, Callable[[str, str], Any]] = {
     **dict.fromkeys(("pins", "vetoes"), lambda _, text: frame_numbers(text)),
 }
 _CONSENT = [f"{who}{part}" for who in ("", "clip_", "face_") for part in ("consent", "reference", "expires")]
-_COLUMNS = ("clip", "face", "subject", "start", "frames", *_CONSENT, *_SETTINGS)
+_NAMES = ("clip_person", "face_person")
+_COLUMNS = ("clip", "face", "subject", "start", "frames", *_CONSENT, *_NAMES, *_SETTINGS)
 _ALIASES = {
     "consent_reference": "reference",
+    **dict(zip(("person_a", "person_b"), _NAMES, strict=True)),
     **dict.fromkeys(("expiry", "consent_expiry", "consent_expires"), "expires"),
 }
 
@@ -44,12 +46,15 @@ class Take:
 
 @dataclass(frozen=True, slots=True)
 class Row:
+    """`names` are what the manifest calls A and B, and are empty where it does not say."""
+
     line: int
     take: Take
     faces: tuple[str, ...]
     clip_consent: Statement
     face_consent: Statement
     settings: Settings
+    names: tuple[str, ...]
 
     def check_consent(self) -> None:
         self.clip_consent.check(self.take.clip)
@@ -81,7 +86,25 @@ def located(folder: Path, name: str) -> Path:
 
 
 def row_of(line: Line, settings: Settings) -> Row:
-    """Raises AIAError if the line's values are wrong. Its files are not looked at."""
+    """Raises AIAError if the line's values are wrong, or its consent does not hold. Its files are not looked at."""
+    row = _row(line, settings, _stated)
+    row.check_consent()
+    return row
+
+
+def stated_row(line: Line, settings: Settings) -> Row:
+    """The same whatever it says of consent. A statement that cannot be read has no basis."""
+
+    def readable(given: Mapping[str, str], who: str) -> Statement:
+        try:
+            return _stated(given, who)
+        except InputError:
+            return Statement("")
+
+    return _row(line, settings, readable)
+
+
+def _row(line: Line, settings: Settings, stated: Callable[[Mapping[str, str], str], Statement]) -> Row:
     given = line.cells
     faces = tuple(filter(None, map(str.strip, given.get("face", "").split("|"))))
     if line.fault or "clip" not in given or not faces:
@@ -91,9 +114,8 @@ def row_of(line: Line, settings: Settings) -> Row:
     subject = subject.casefold() if subject.casefold() in CHOICES["subject"] else subject
     own = tuple((name, read(name, given[name])) for name, read in _SETTINGS.items() if name in given)
     take = Take(given["clip"], start or 0, frames, subject)
-    row = Row(line.number, take, faces, _stated(given, "clip"), _stated(given, "face"), _changed(settings, own))
-    row.check_consent()
-    return row
+    names = tuple(given.get(column, "") for column in _NAMES)
+    return Row(line.number, take, faces, stated(given, "clip"), stated(given, "face"), _changed(settings, own), names)
 
 
 def _stated(given: Mapping[str, str], who: str) -> Statement:

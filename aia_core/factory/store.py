@@ -1,4 +1,4 @@
-"""A data set's folder, format 1. docs/factory.md describes it.
+"""A data set's folder, format 2. docs/factory.md describes it.
 
 A pair exists once its mint folder does, which appears whole or not at all. Its record and sources are written before
 it, and the index and the card are derived from it, so a batch can be killed at any moment.
@@ -12,20 +12,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from aia_core.errors import InputError
 from aia_core.factory.cells import inert
 from aia_core.output.folder import clear_abandoned, staging_beside
 
-FORMAT = 1
+FORMAT = 2
 MARKER = "dataset.json"
 
 Say = Callable[[str], object]
 """Shows the user one line."""
 
 _LOCK = ".lock"
-_PARTS = ("pairs", "records", "sources", "rejected", "forgotten")
+_PARTS = ("pairs", "records", "sources", "rejected", "forgotten", "private")
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,14 @@ class Store:
     def settings(self) -> Path:
         return self.root / "settings.json"
 
+    @property
+    def entries_file(self) -> Path:
+        return self.root / "private" / "index.parquet"
+
+    @property
+    def register(self) -> Path:
+        return self.root / "private" / "people.parquet"
+
     def pair(self, pair: str) -> Path:
         return self.root / "pairs" / pair
 
@@ -63,9 +73,6 @@ class Store:
 
     def source(self, name: str) -> Path:
         return self.root / "sources" / name
-
-    def tombstone(self, key: str) -> Path:
-        return self.root / "forgotten" / key
 
     def entries(self, part: str) -> Iterator[Path]:
         """Whatever AIA has finished writing in one part. Its names all begin with a hash."""
@@ -86,7 +93,7 @@ class Store:
         if not self.exists():
             raise InputError(f"{self.root} is not a data set: it has no {MARKER}")
         marker = read_json(self.root / MARKER)
-        if marker.get("format") != FORMAT:
+        if marker.get("format") not in range(1, FORMAT + 1):
             raise InputError(f"{self.root} has format {marker.get('format')}, and this AIA reads {FORMAT}; update AIA")
         return str(marker["encoder"])
 
@@ -148,6 +155,14 @@ def write_csv(path: Path, heads: Iterable[str], rows: Iterable[Iterable[object]]
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(heads)
         writer.writerows(map(inert, row) for row in rows)
+
+
+def read_parquet(path: Path) -> pa.Table | None:
+    """None if the file is missing or damaged."""
+    try:
+        return pq.ParquetFile(path).read(use_threads=False)
+    except (OSError, pa.ArrowException):
+        return None
 
 
 def read_json(path: Path) -> dict[str, Any]:

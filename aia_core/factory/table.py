@@ -12,7 +12,7 @@ from charset_normalizer import from_path
 
 from aia_core.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32"]  # The last two only with a byte order mark.
 _REQUIRED = {"clip", "face"}
 _HEADER_WITHIN = 50
 
@@ -30,8 +30,10 @@ def read_table(path: Path, known: Collection[str], aliases: Mapping[str, str]) -
     """The names of the columns, and the lines below them."""
     if not path.is_file():
         raise InputError(f"{path} does not exist")
-    decoded = from_path(path, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    text = str(decoded or "").lstrip("\ufeff")
+    # Only Unicode can be told from its bytes. A guess at a code page would be signed into the certificates.
+    if (decoded := from_path(path, cp_isolation=_ENCODINGS, threshold=1.0).best()) is None:
+        raise InputError(f"{path} is not Unicode text; save it as UTF-8, which a spreadsheet calls CSV UTF-8")
+    text = str(decoded).lstrip("\ufeff")
     for delimiter in ",;\t|":
         records = _records(text, delimiter, path)
         try:

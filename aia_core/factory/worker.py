@@ -12,7 +12,9 @@ from threadpoolctl import threadpool_limits
 from aia_core import gate, pipeline, registry, steps
 from aia_core.errors import AIAError, InputError, MissingAssetError
 from aia_core.factory.jobs import Job, Outcome, outcome_of
+from aia_core.factory.keys import person_keys
 from aia_core.factory.manifest import Row, located
+from aia_core.factory.people.forgotten import read_forgotten, refuse_face
 from aia_core.factory.record import write_record
 from aia_core.factory.store import read_json, write_json
 from aia_core.output.certificate import Certificate
@@ -21,6 +23,7 @@ from aia_core.output.seal import CERTIFICATE
 from aia_core.provenance.consent import Consent
 from aia_core.settings import Settings
 from aia_core.types.identity import Identity
+from aia_core.types.track import Track
 
 _tracker = functools.lru_cache(maxsize=1)(registry.tracker)
 _loaded: dict[object, pipeline.Engines] = {}
@@ -69,6 +72,7 @@ def mint_row(job: Job, pair: str, tracked: Callable[[], steps.Tracked]) -> Certi
     row.check_consent()
     identity = gate.load_identity([located(job.folder, face) for face in row.faces], row.face_consent)
     engines, shared = _engines(identity, row.settings), tracked()
+    _refuse_forgotten(job, row, shared.track, identity)
     own = replace(shared, consent=Consent(row.clip_consent, shared.consent.sha256))
     mint = pipeline.make(own, identity, row.settings, engines=engines)
     write_record(job, pair, mint)
@@ -76,6 +80,14 @@ def mint_row(job: Job, pair: str, tracked: Callable[[], steps.Tracked]) -> Certi
     if certificate["verdict"] == "rejected":
         write_json(job.store.rejection(pair), {name: certificate[name] for name in ("verdict", "reasons")})
     return certificate
+
+
+def _refuse_forgotten(job: Job, row: Row, track: Track, identity: Identity) -> None:
+    if forgotten := read_forgotten(job.store):
+        a, b = person_keys(track.clip.sha256, track.subject, [portrait.sha256 for portrait in identity.portraits])
+        refuse_face(forgotten, track.embedding, [a], bool(row.names[0]))
+        for photo, embedding in zip(b, identity.embeddings(track.recognizer), strict=True):
+            refuse_face(forgotten, embedding, [photo], bool(row.names[1]))
 
 
 def _stop_if_general(error: Exception, usual_engines: bool) -> None:

@@ -1,0 +1,1 @@
+"""Reading a data set: which pairs are in service, and their frames."""

@@ -1,0 +1,98 @@
+"""One pair of a data set, read a few frames at a time."""
+
+import itertools
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+from aia_core.errors import InputError
+from aia_core.factory.loading.crops import fitted, steady_squares, without_streaks
+from aia_core.factory.store import Store, read_json
+from aia_core.geometry.rotated_box import RotatedBox
+from aia_core.media.clip import rgb_of
+from aia_core.media.photo import read_photo
+from aia_core.media.sources import source_at
+from aia_core.ops.arrays import Bytes
+from aia_core.output.audit import margins
+from aia_core.output.certificate import Certificate
+from aia_core.output.seal import CERTIFICATE
+from aia_core.types.track import runs
+
+REAL, GENERATED, MATTE = slice(0, 3), slice(3, 6), slice(6, 7)
+"""The planes of a frame, as `Pair.planes` stacks them."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    """`row` is the pair's row of the index."""
+
+    store: Store
+    row: Mapping[str, Any]
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        return read_json(self.store.pair(self.row["pair"]) / CERTIFICATE)
+
+    @cached_property
+    def runs(self) -> list[list[int]]:
+        """The stretches in which the subject is tracked, with no cut inside."""
+        crops = self.certificate["identity"]["crops"]
+        return runs((frame for frame, crop in enumerate(crops) if crop), self.certificate["cuts"])
+
+    @cached_property
+    def squares(self) -> list[RotatedBox]:
+        return steady_squares(self.certificate["identity"]["crops"], self.runs)
+
+    @cached_property
+    def valid(self) -> NDArray[np.bool_]:
+        """The frames that passed. A reviewer who accepts a pair passes all that are swapped and nearer B than A."""
+        identity = self.certificate["identity"]
+        valid = np.array(identity["scores"], float) >= np.array(identity["source_scores"], float)
+        if self.row["verdict"] != "accepted":
+            valid &= margins(self.certificate) >= 0
+        valid[self.certificate["untracked"]] = False
+        return valid
+
+    def reference(self, column: str) -> Bytes:
+        """The picture in `real_image` or `generated_image`."""
+        rgb = read_photo(self.store.root / self.row[column])
+        return rgb if "-" in self.row[column] else without_streaks(rgb)  # Only format 1 names it by a bare hash.
+
+    def pictures(self, frames: range) -> Iterator[tuple[Bytes, ...]]:
+        """The real frame, the generated one and the matte, each (H, W, 3)."""
+        starts = {"real_video": self.row["start"], "generated_video": 0, "matte": 0}
+        with ExitStack() as stack:
+            videos = [
+                stack.enter_context(closing(_frames(self.store.root / self.row[column], start + frames.start)))
+                for column, start in starts.items()
+            ]
+            for frame in frames:
+                if len(found := tuple(itertools.chain(*(itertools.islice(video, 1) for video in videos)))) < len(
+                    videos
+                ):
+                    raise InputError(f"a video of pair {self.row['pair']} ends before frame {frame}; mint it again")
+                yield found
+
+    def planes(self, frames: range, size: int | None) -> Bytes:
+        """(T, 7, H, W): steady face crops of that size, or whole frames."""
+        stacked = []
+        for frame, pictures in zip(frames, self.pictures(frames), strict=True):
+            if size:
+                square = fitted(self.squares[frame], *pictures[0].shape[1::-1])
+                pictures = tuple(square.cut(rgb, size) for rgb in pictures)
+            stacked.append(np.concatenate([rgb.transpose(2, 0, 1) for rgb in pictures])[: MATTE.stop])
+        return np.stack(stacked)
+
+
+def _frames(path: Path, start: int) -> Generator[Bytes, None, None]:
+    """`open_clip` would first read the whole file, to count its frames and to hash it."""
+    reformatter = VideoReformatter()
+    for picture in source_at(path).pictures(start):
+        yield rgb_of(picture, reformatter)
