@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 import itertools
 from collections.abc import Callable
 from pathlib import Path
@@ -22,7 +21,7 @@ from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.media.clip import Clip, open_clip
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.provenance import screen
-from aia_core.tracking.view import covered
+from aia_core.tracking.view import most_frontal_frame
 from aia_core.types.portrait import Portrait
 from aia_core.types.track import Track
 
@@ -34,18 +33,17 @@ _LARGE_ENOUGH = 160  # A face of this many pixels is as good a reference as a la
 
 def keep_generated(store: Store, portrait: Portrait) -> str:
     """Returns the picture's path in the data set."""
-    return _kept(store, f"{portrait.sha256[:20]}-b.png", lambda: _square(portrait.photo.read(), portrait.placed))
+    return _written(store, f"{portrait.sha256[:20]}-b.png", lambda: _square(portrait.photo.read(), portrait.placed))
 
 
 def keep_real(store: Store, take: str, track: Track) -> tuple[str, int]:
     """The picture's path, and its frame in the whole clip. It is from outside the take if A can be found there."""
 
     def most_frontal() -> tuple[Bytes, int]:
-        seen = track.observations
-        frame = max(seen, key=lambda frame: seen[frame].pose.rotation[2, 2] - covered(seen[frame]))
-        return _square(_frame(track.clip, track.clip.start + frame), seen[frame].mesh), track.clip.start + frame
+        clip, frame = track.clip, most_frontal_frame(track)
+        return _square(_frame(clip, clip.start + frame), track.observations[frame].mesh), clip.start + frame
 
-    return _real(store, take, lambda: _outside(track.clip, track.embedding) or most_frontal()) or ("", 0)
+    return _earlier(store, take) or _keep(store, take, *(_outside(track.clip, track.embedding) or most_frontal()))
 
 
 def renew_real(store: Store, say: Say) -> None:
@@ -57,18 +55,20 @@ def renew_real(store: Store, say: Say) -> None:
         with contextlib.suppress(AIAError):  # A damaged source is named when it is read for training.
             clip = open_clip(store.root / rows[0]["real_video"], rows[0]["start"], rows[0]["frames"])
             embedding = np.frombuffer(rows[0]["faces"][0]["embedding"], np.float32)
-            found = _real(store, Path(image).stem, functools.partial(_outside, clip, embedding))
+            outside = _outside(clip, embedding)
+            found = outside and _keep(store, Path(image).stem, *outside)
         path, frame = found or (image, UNKNOWN_FRAME)
         for record in (store.record(row["pair"]) for row in rows):
             write_json(record, {**read_json(record), "real_image": path, "real_image_frame": frame})
 
 
-def _real(store: Store, take: str, find: Callable[[], tuple[Bytes, int] | None]) -> tuple[str, int] | None:
-    if earlier := min((store.root / "sources").glob(f"{take}-*.png"), default=None):
-        return f"sources/{earlier.name}", int(earlier.stem.partition("-")[2])
-    if found := find():
-        return _kept(store, f"{take}-{found[1]}.png", lambda: found[0]), found[1]
-    return None
+def _earlier(store: Store, take: str) -> tuple[str, int] | None:
+    path = min((store.root / "sources").glob(f"{take}-*.png"), default=None)
+    return (f"sources/{path.name}", int(path.stem.partition("-")[2])) if path else None
+
+
+def _keep(store: Store, take: str, rgb: Bytes, frame: int) -> tuple[str, int]:
+    return _written(store, f"{take}-{frame}.png", lambda: rgb), frame
 
 
 def _outside(clip: Clip, embedding: Floats) -> tuple[Bytes, int] | None:
@@ -102,7 +102,7 @@ def _square(rgb: Bytes, mesh: Floats) -> Bytes:
     return whole.cut(rgb, min(side, _LARGEST))
 
 
-def _kept(store: Store, name: str, picture: Callable[[], Bytes]) -> str:
+def _written(store: Store, name: str, picture: Callable[[], Bytes]) -> str:
     if not store.source(name).exists():
         with replacing(store.source(name)) as draft:
             Image.fromarray(picture()).save(draft)

@@ -60,7 +60,7 @@ def restate(manifest: Manifest, settings: Settings, store: Store, keys: Keys, sa
 
 
 def _files(row: Row, keys: Keys, by_pair: dict[str, list[Row]]) -> Iterable[tuple[object, Statement]]:
-    """What the row's statements are about. A file that is gone, as it may be once consent ends, is known by its path."""
+    """What the row's statements are about. A file that has been deleted is known by its path."""
     try:
         by_pair[keys.pair(row)].append(row)
         a, *b = keys.people(row)

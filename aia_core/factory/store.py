@@ -112,6 +112,14 @@ class Store:
         for part in _PARTS:
             (self.root / part).mkdir(exist_ok=True)
 
+    def busy(self) -> bool:
+        """Whether another command holds the lock."""
+        try:
+            with FileLock(self.root / _LOCK, timeout=0):
+                return False
+        except Timeout:
+            return True
+
     @contextmanager
     def locked(self, say: Say) -> Iterator[None]:
         """One batch or removal at a time. The system lets go of the lock when its holder dies."""

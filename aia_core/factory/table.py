@@ -44,7 +44,7 @@ def read_table(path: Path, known: Collection[str], aliases: Mapping[str, str]) -
         if set(columns) >= _REQUIRED:
             _check(columns, known, path)
             return columns, (_line(n, cells, columns) for n, cells in records if any(cells) and cells != heads)
-    raise InputError(f"{path} has no header with the columns clip, face and consent; save it as CSV with one")
+    raise InputError(f"{path} has no header with the columns clip, face and consent; save it as CSV UTF-8 with one")
 
 
 def _records(text: str, delimiter: str, path: Path) -> Iterator[tuple[int, list[str]]]:

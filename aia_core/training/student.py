@@ -10,6 +10,7 @@ from torch import Tensor
 
 from aia_core import registry
 from aia_core.errors import InputError
+from aia_core.factory.people.uses import note_use
 from aia_core.factory.store import Store
 from aia_core.runtime.fetch import digest
 from aia_core.runtime.progress import Progress, silent
@@ -17,6 +18,7 @@ from aia_core.settings import Design, Schedule, StudentSettings
 from aia_core.synthesizers.ivs import flow
 from aia_core.synthesizers.ivs.backbone import find_backbone
 from aia_core.synthesizers.ivs.checkpoint import Checkpoint, open_checkpoint
+from aia_core.synthesizers.ivs.codec import in_fours
 from aia_core.training.coherence import chunk_weights, similarities
 from aia_core.training.curriculum import Curriculum, Unsteady
 from aia_core.training.student_pairs import Segment, StudentPairs, segments_in
@@ -32,11 +34,12 @@ class StudentTask(VideoTask):
         return flow.from_source(self.codec, example["source"][: example["length"]], example["photo"])
 
     def weights(self, example: Example, given: flow.Given) -> Tensor | float:
+        valid = in_fours(example["valid"][: example["length"]]).all(1).float()
         if not self.coherence or not torch.is_grad_enabled():  # The held-out loss stays comparable.
-            return 1.0
+            return valid
         latents = flow.sample(self.net, given, self.coherence, self.card.design.shift, int(example["seed"]) + 1)
         encoder = registry.encoder(self.card.view, str(latents.device))
-        return chunk_weights(similarities(self.codec.decode(latents), example["embedding"], encoder))
+        return valid * chunk_weights(similarities(self.codec.decode(latents), example["embedding"], encoder))
 
 
 def train_student(
@@ -51,7 +54,10 @@ def train_student(
     progress: Progress = silent,
     say: Callable[[str], object] = print,
 ) -> Path:
-    """Train, or go on training, and return the checkpoint's path. `start` is a student to begin from."""
+    """Train, or go on training, and return the checkpoint's path. `start` is a student to begin from.
+
+    `every_split` is for experiments, which compare what whole data sets teach: frames that failed are targets too.
+    """
     name, schedule = Store(data).encoder(), replace(schedule, device=registry.usable(schedule.device))
     if settings.coherence and not start:
         raise InputError("coherence scores what a student draws, so it needs a trained one; name it with --start")
@@ -74,7 +80,11 @@ def train_student(
     pairs = hashlib.sha256(b"".join(one.frames[len(one.frames) // 2].read().tobytes() for one in own)).hexdigest()
     about = {**task.about, **asdict(settings), "pairs": pairs, "start": start and digest(start)}
     order = Unsteady(own) if settings.coherence else Curriculum(own, settings.curriculum)
-    examples = StudentPairs(own, design.length), StudentPairs(others, design.length)
+    examples = StudentPairs(own, design.length, every_split), StudentPairs(others, design.length)
+    try:
+        note_use(Store(data), "checkpoint", folder / task.checkpoint, (segment.pair for segment in own))
+    except OSError:
+        say(f"{data} cannot be written to, so aia forget will name this checkpoint only with --checkpoints")
     training.train(task, *examples, folder, schedule, about, progress, say, order)
     return folder / task.checkpoint
 

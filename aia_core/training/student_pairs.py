@@ -10,6 +10,7 @@ from torch import Tensor
 
 from aia_core.errors import InputError
 from aia_core.factory.dataset import DIRECTIONS, Quadruplets, Sample
+from aia_core.factory.entries import consent_records
 from aia_core.factory.store import Store, read_json
 from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
@@ -37,6 +38,8 @@ class Segment:
         frames: Each is (2, 3, S, S), and so is `photos`.
         embeddings: (2, D).
         variance: Of the mint's identity scores.
+        valid: Which generated frames may be targets.
+        photo_is_a_frame: Whether A's photo was cut from the pair's own frames, and so may be in a window.
     """
 
     frames: Sequence[Spilled]
@@ -45,14 +48,21 @@ class Segment:
     accepted: bool
     variance: float
     consent: Sequence[dict[str, str | None]]
+    pair: str
+    valid: Tensor
+    photo_is_a_frame: bool
 
 
 @dataclass(frozen=True)
 class StudentPairs:
-    """Segment n gives examples 2n, toward the generated video, and 2n + 1, toward the real one."""
+    """Segment n gives examples 2n, toward the generated video, and 2n + 1, toward the real one.
+
+    With `every_frame`, generated frames that failed are targets too.
+    """
 
     segments: Sequence[Segment]
     length: int
+    every_frame: bool = False
 
     def __len__(self) -> int:
         return len(DIRECTIONS) * len(self.segments)
@@ -60,12 +70,16 @@ class StudentPairs:
     def example(self, index: int, random: np.random.Generator) -> Example:
         number, side = divmod(index, len(DIRECTIONS))
         segment = self.segments[number]
-        frames = segment.frames[window(len(segment.frames), self.length, random)]
+        chosen = window(len(segment.frames), self.length, random)
+        frames, photo = segment.frames[chosen], segment.photos.read()[side]
+        if side and segment.photo_is_a_frame and len(frames) < len(segment.frames):
+            photo = segment.frames[0 if chosen.start > len(segment.frames) - chosen.stop else -1].read()[side]
         both = filled(torch.from_numpy(np.stack([frame.read() for frame in frames])), self.length)
         return {
             "source": both[:, 1 - side],
             "target": both[:, side],
-            "photo": torch.tensor(segment.photos.read()[side]),
+            "photo": torch.tensor(photo),
+            "valid": filled(segment.valid[chosen] | (bool(side) or self.every_frame), self.length),
             "embedding": torch.tensor(segment.embeddings[side]).float(),
             "length": len(frames),
             "seed": random.integers(2**62),
@@ -75,20 +89,21 @@ class StudentPairs:
 def segments_in(
     folder: Path, split: str | None, encoder: Encoder, crop: int, progress: Progress, say: Callable[[str], object]
 ) -> list[Segment]:
-    """From easy to hard. A pair whose consent has expired is left out, and one that the screen refuses stops all."""
-    whole, opening, segments = Quadruplets(folder, split), Quadruplets(folder, split, frames=1), list[Segment]()
+    """The pairs in service, from easy to hard. One that the screen refuses stops all."""
+    whole, store, segments = Quadruplets(folder, split), Store(folder), list[Segment]()
     pairs = range(0, len(whole), len(DIRECTIONS))
     for index in counted(pairs, "Reading pairs", len(pairs), progress):
-        sample = whole[index]
-        certificate = read_json(Store(folder).pair(sample["pair"]) / CERTIFICATE)
+        sample, back = whole[index], whole[index + 1]
+        certificate = read_json(store.pair(sample["pair"]) / CERTIFICATE)
         try:
-            photos = [_photo(one, encoder, crop) for one in (sample, opening[index + 1])]
+            photos = [_photo(one, encoder, crop) for one in (sample, back)]
         except InputError as error:
             say(f"left out: {error}")
             continue
-        people = read_people(Store(folder).pair(sample["pair"]), certificate)
+        people = read_people(store.pair(sample["pair"]), certificate)
         embeddings = np.stack([person.embeddings[encoder.name] for person in (people.b, people.a)])
-        segments += _segments(sample, certificate, Spilled(np.stack(photos)), embeddings, crop)
+        consent = consent_records(certificate, read_json(store.record(sample["pair"])))
+        segments += _segments(back, certificate, consent, Spilled(np.stack(photos)), embeddings, crop)
     return segments
 
 
@@ -101,9 +116,15 @@ def _photo(sample: Sample, encoder: Encoder, crop: int) -> Bytes:
 
 
 def _segments(
-    sample: Sample, certificate: Certificate, photos: Spilled, embeddings: Floats, crop: int
+    sample: Sample,
+    certificate: Certificate,
+    consent: list[dict[str, str | None]],
+    photos: Spilled,
+    embeddings: Floats,
+    crop: int,
 ) -> Iterator[Segment]:
-    identity, consent, videos = certificate["identity"], certificate["consent"], (sample["target"], sample["source"])
+    """`sample` is the pair's toward the real video."""
+    identity, videos = certificate["identity"], (sample["source"], sample["target"])
     for video in videos:
         screen.check_frames(map(_picture, video), _SCREEN_RATE, f"pair {sample['pair']}")
 
@@ -119,7 +140,10 @@ def _segments(
                 embeddings,
                 sample["verdict"] == "accepted",
                 float(np.var([identity["scores"][frame] for frame in frames])),
-                [consent["clip"], *consent["faces"]],
+                consent,
+                sample["pair"],
+                sample["valid"][list(frames)],
+                sample["identity_in_window"],
             )
 
 

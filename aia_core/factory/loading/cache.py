@@ -1,4 +1,4 @@
-"""cache/: face crops that have been decoded once. Decoding a large frame costs many times as much as reading its crop."""
+"""cache/: face crops that have been decoded once. Reading one is many times quicker than decoding its frame."""
 
 import contextlib
 import shutil
