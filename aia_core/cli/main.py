@@ -14,7 +14,21 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from aia_core import __version__
-from aia_core.cli import batch, demo, doctor, experiment, forget, headswap, measure, mint, models, train, verify
+from aia_core.cli import (
+    batch,
+    demo,
+    doctor,
+    experiment,
+    export,
+    forget,
+    headswap,
+    measure,
+    mint,
+    models,
+    review,
+    train,
+    verify,
+)
 from aia_core.errors import AIAError, InputError
 from aia_core.runtime.host import claim_process
 
@@ -30,7 +44,21 @@ def parser() -> argparse.ArgumentParser:
     top = _Parser(prog="aia", description="Mint certified face-swapped video pairs, with consent.")
     top.add_argument("--version", action="version", version=__version__)
     commands = top.add_subparsers(required=True, metavar="COMMAND")
-    for command in (demo, mint, headswap, verify, batch, forget, experiment, measure, train, models, doctor):
+    for command in (
+        demo,
+        mint,
+        headswap,
+        verify,
+        batch,
+        review,
+        export,
+        forget,
+        experiment,
+        measure,
+        train,
+        models,
+        doctor,
+    ):
         command.register(commands.add_parser)
     return top
 

@@ -19,6 +19,8 @@ from aia_core.runtime.fetch import sha256_of
 from aia_core.runtime.progress import Progress, counted, silent
 
 CERTIFICATE, REPORT = "certificate.json", "report.png"
+REVIEW = "review.json"
+"""A reviewer's decision. It comes after the signing, and is no part of the mint."""
 
 _LITTER = ("Thumbs.db", "desktop.ini")  # Left by file browsers, as names that begin with a dot are.
 _NAMED = 3
@@ -74,7 +76,7 @@ def check_seal(folder: Path, roots: str | None = None, progress: Progress = sile
 
 def _names(folder: Path) -> set[str]:
     files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return {file.as_posix() for file in files if not file.name.startswith(".") and file.name not in _LITTER}
+    return {file.as_posix() for file in files if not file.name.startswith(".") and file.name not in _LITTER} - {REVIEW}
 
 
 def _checksums_hold(png: Path) -> bool:

@@ -28,7 +28,12 @@ def covered(seen: Observation) -> float:
     return 1 - float(visible[inside].mean()) / 255
 
 
+def most_frontal_frame(track: Track) -> int:
+    """Where the face looks most nearly at the camera, with the least in front of it."""
+    seen = track.observations
+    return max(seen, key=lambda frame: seen[frame].pose.rotation[2, 2] - covered(seen[frame]))
+
+
 def most_frontal(track: Track) -> Bytes:
-    """The real face, (H, W, 3), where it looks most nearly at the camera with the least in front of it."""
-    seen = max(track.observations.values(), key=lambda seen: seen.pose.rotation[2, 2] - covered(seen))
-    return interleaved(seen.plate.read())
+    """The real face in that frame, (H, W, 3)."""
+    return interleaved(track.observations[most_frontal_frame(track)].plate.read())

@@ -8,7 +8,7 @@ import time
 
 import psutil
 
-from aia_core.factory.index import read_index
+from aia_core.factory.loading.service import read_index
 from aia_core.factory.store import Store
 
 PATIENCE = 300

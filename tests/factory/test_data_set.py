@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aia_core.factory.dataset import Quadruplets
-from aia_core.factory.index import read_index
-from aia_core.factory.splits import UNUSED, people, splits
+from aia_core.factory.loading.service import read_index
+from aia_core.factory.people.splits import UNUSED, people, splits
 from aia_core.factory.store import Store
 
 

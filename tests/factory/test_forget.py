@@ -9,7 +9,7 @@ from PIL import Image
 
 from aia_core.cli import forget as command
 from aia_core.factory import batch
-from aia_core.factory.forget import forget
+from aia_core.factory.people.forget import forget
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ _LOOPBACK = "127.0.0.1"
 _LONGEST_BODY = 65_536
 _PAGE = {"": "text/html", "page.js": "text/javascript", "charts.js": "text/javascript", "page.css": "text/css"}
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",  # Or faces would outlive `aia forget` in the browser's cache.
