@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
 from aia_core.errors import InputError
 from aia_core.media.clip import Clip, open_clip
 from aia_core.provenance import screen
 from aia_core.provenance.consent import Consent, Statement
-from aia_core.runtime.progress import Progress, silent
+from aia_core.runtime.progress import Progress, counted, silent
 from aia_core.tracking.portrait import read_portrait
 from aia_core.types.identity import Identity
 from aia_core.types.mint import Mint
@@ -23,11 +24,20 @@ class Footage:
 
 
 def load_clip(
-    path: Path, consent: Statement, start: int = 0, frames: int | None = None, progress: Progress = silent
+    path: Path,
+    consent: Statement,
+    start: int = 0,
+    frames: int | None = None,
+    progress: Progress = silent,
+    *,
+    rate: Fraction | None = None,
 ) -> Footage:
     consent.check(path.name)
-    clip = open_clip(path, start, frames, progress)
+    clip = open_clip(path, start, frames, progress, rate=rate)
     screen.check_clip(clip, progress)
+    if clip.transparent:  # That was the colour under the alpha, which is not what a viewer sees.
+        seen = counted(clip.frames(flat=True), "Screening", clip.length, progress)
+        screen.check_frames(seen, float(clip.facts.rate), str(path), start)
     return Footage(clip, Consent(consent, clip.sha256))
 
 

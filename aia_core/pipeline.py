@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from fractions import Fraction
 from pathlib import Path
 
 from aia_core import gate, registry, steps
+from aia_core.edits.files import NO_EDITS, Edits
+from aia_core.media.formats import check_format
 from aia_core.output.certificate import Certificate
 from aia_core.output.folder import check_free
 from aia_core.output.save import save
@@ -33,17 +36,24 @@ def mint(
     subject: Subject = "auto",
     start: int = 0,
     frames: int | None = None,
+    rate: Fraction | None = None,
+    edits: Edits = NO_EDITS,
+    layers: bool = False,
+    review: bool = False,
     progress: Progress = silent,
 ) -> Certificate:
     """Put the person in `faces` on the subject of `clip`, and write the mint folder, unless the mint is rejected."""
     check_free(folder)
     check_key(signing_key())
+    check_format(settings.format)
     identity = gate.load_identity(faces, face_consent)
     tracker = registry.tracker(settings.encoder, settings.device, settings.finder, settings.masks)
     engines = engines_for(identity, settings)  # Before the clip is read, so that a missing one costs no waiting.
-    footage = gate.load_clip(clip, clip_consent, start, frames, progress)
-    result = make(steps.track(footage, tracker, subject, progress), identity, settings, progress, engines)
-    return save(result, folder, settings.format, progress, label=settings.label)
+    footage = gate.load_clip(clip, clip_consent, start, frames, progress, rate=rate)
+    edits.check(footage.clip)
+    tracked = edits.masked(steps.track(footage, tracker, subject, progress), progress)
+    result = make(tracked, identity, settings, progress, engines, edits)
+    return save(result, folder, settings.format, progress, label=settings.label, layers=layers, review=review)
 
 
 @dataclass(frozen=True)
@@ -69,9 +79,11 @@ def make(
     settings: Settings = DEFAULTS,
     progress: Progress = silent,
     engines: Engines | None = None,
+    edits: Edits = NO_EDITS,
 ) -> Mint:
     """Everything between tracking and saving. `engines` are those that the settings name, unless others are given."""
-    return steps.close_loop(first_pass(tracked, identity, settings, progress, engines), policy_of(settings), progress)
+    made = first_pass(tracked, identity, settings, progress, engines, edits)
+    return steps.close_loop(made, policy_of(settings), progress)
 
 
 def policy_of(settings: Settings) -> Policy:
@@ -84,11 +96,12 @@ def first_pass(
     settings: Settings = DEFAULTS,
     progress: Progress = silent,
     engines: Engines | None = None,
+    edits: Edits = NO_EDITS,
 ) -> Mint:
     """Every frame made and scored once, ready for the loop."""
     engines, policy = engines or engines_for(identity, settings), policy_of(settings)
     swapper = engines.synthesizer.anchor_swapper(engines.swapper)
-    result = steps.anchor(tracked, identity, swapper, settings.window, settings.seed, progress)
+    result = edits.painted(steps.anchor(tracked, identity, swapper, settings.window, settings.seed, progress), progress)
     if policy.placement == "planned":
         result = steps.plan(result, policy, settings.tau, progress, further=engines.further)
     result = steps.synthesize(result, engines.synthesizer, progress)

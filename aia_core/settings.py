@@ -31,7 +31,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "placement": ("adaptive", "uniform", "batch", "planned", "coverage"),
     "regenerate": ("span", "full"),
     "on_failure": ("flag", "reject"),
-    "format": ("mp4", "lossless", "png"),
+    "format": ("mp4", "lossless", "png", "prores", "exr", "dpx", "auto"),
 }
 
 RANGES: dict[str, tuple[float, float]] = {
@@ -86,7 +86,10 @@ HELP = {
     ),
     "regenerate": "What a new anchor regenerates: the span between its neighbours, or the full segment.",
     "on_failure": "A mint that fails is flagged and kept as a hard example, or rejected.",
-    "format": "mp4 plays in a browser; lossless is RGB H.264; png is a folder of frames.",
+    "format": (
+        "mp4 plays in a browser; prores is a MOV for editing; lossless is an exact movie; png, exr and dpx are folders"
+        " of frames. auto is mp4, unless another is needed to keep the clip's depth or alpha."
+    ),
     "seed": "Seeds the grain and Wan. The same seed gives the same mint.",
     "device": "Where the pixel work runs, as torch names it: cpu, cuda, cuda:1. auto takes a GPU if there is one.",
 }
@@ -153,6 +156,8 @@ HELP_SUBJECT = (
     "Whose face is replaced: the one most in view, the one who first appears left or right, a photo's, or a number. "
     "auto takes the one most in view, but stops and numbers the people if several are of like size."
 )
+HELP_LAYERS = "Also write the new face with alpha, and mattes for its skin, eyes and mouth and for what covers it."
+HELP_REVIEW = "Also write review.mp4: the clip and the swap side by side, above each frame's identity score."
 
 
 def check(**values: Any) -> None:

@@ -11,6 +11,7 @@ from aia_core.loop import driver, planning
 from aia_core.loop.pins import check_pins
 from aia_core.loop.scheduler import Watch
 from aia_core.masks.mattes import with_masks
+from aia_core.masks.transparency import with_transparency_held
 from aia_core.ops.arrays import Bytes
 from aia_core.provenance.consent import Consent
 from aia_core.referees.expression import ExpressionReferee
@@ -45,7 +46,8 @@ def track(
     began, tracker = time.perf_counter(), tracker or registry.tracker(DEFAULTS.encoder, DEFAULTS.device)
     if isinstance(subject, str):
         check(subject=subject)
-    return Tracked(tracker.track(footage.clip, subject, progress), footage.consent, Cost().plus("track", began))
+    followed = with_transparency_held(tracker.track(footage.clip, subject, progress), progress)
+    return Tracked(followed, footage.consent, Cost().plus("track", began))
 
 
 def mask(tracked: Tracked, masks: Iterable[Bytes], *, paint: bool) -> Tracked:

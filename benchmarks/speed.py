@@ -19,10 +19,10 @@ from encoder import real_chips
 from aia_core import gate, pipeline, registry, steps
 from aia_core.encoders.dlib_resnet import DlibEncoder
 from aia_core.media.clip import open_clip
-from aia_core.media.writer import writing
+from aia_core.media.formats import Encoding
+from aia_core.media.writer import writing, writing_matte
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.output.certificate import Certificate
-from aia_core.output.pair import black_frame
 from aia_core.output.save import save
 from aia_core.runtime import assets
 from aia_core.runtime.fetch import fetch
@@ -120,12 +120,11 @@ def _coding_seconds(path: Path, folder: Path) -> float:
     for pictures in (clip.pictures(), clip.frames(), clip.frames()):
         for _ in pictures:
             pass
-    black = black_frame(clip.facts.width, clip.facts.height, rgb=False)
-    with writing(folder / "a.mp4", clip, "mp4") as swap, writing(folder / "b.mp4", clip, "mp4", matte=True) as matte:
-        for picture in clip.pictures():
-            black.pts, black.duration, black.time_base = picture.pts, picture.duration, picture.time_base
-            swap.write(picture, [])
-            matte.write(black, [])
+    black, encoding = np.zeros((clip.facts.height, clip.facts.width), np.uint8), Encoding(clip, "mp4")
+    with writing(folder / "a.mp4", encoding) as swap, writing_matte(folder / "b.mp4", encoding) as matte:
+        for plate in clip.plates():
+            swap(plate, [])
+            matte(plate, black)
     for _ in open_clip(folder / "a.mp4").frames():
         pass
     return time.perf_counter() - began

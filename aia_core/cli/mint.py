@@ -5,6 +5,7 @@ from pathlib import Path
 
 from aia_core.cli.console import AddParser, announce, bars
 from aia_core.cli.options import add_consent, add_settings, consent_of, settings_of
+from aia_core.cli.plate import add_plate_options, plate_options
 from aia_core.settings import CHOICES, HELP_SUBJECT
 
 
@@ -20,6 +21,7 @@ def register(add: AddParser) -> None:
     )
     command.add_argument("--start", type=int, default=0, metavar="N", help="the first frame to use, counted from 0")
     command.add_argument("--frames", type=int, metavar="N", help="how many frames to use (default: all)")
+    add_plate_options(command)
     add_consent(command)
     add_settings(command)
     command.set_defaults(run=run)
@@ -49,6 +51,7 @@ def run(options: argparse.Namespace) -> int:
             subject=options.subject,
             start=options.start,
             frames=options.frames,
+            **plate_options(options),
             progress=progress,
         )
     return announce(certificate, options.output)

@@ -19,7 +19,7 @@ from aia_core.output.seal import CERTIFICATE
 from aia_core.settings import CHOICES, Settings, settings_for
 
 _OF_THE_MACHINE = ("device", "checkpoint", "backbone")
-_FIRST_SWAPPER = "mesh"  # The default of release 0.1.0, which stored no settings.
+_FIRST_DEFAULTS = {"swapper": "mesh", "format": "mp4"}  # Those of release 0.1.0, which stored no settings.
 _CERTIFICATES, _CANDIDATES = 200, 8
 
 
@@ -30,7 +30,7 @@ def resumed_settings(manifest: Path, folder: Path, typed: Mapping[str, Any]) -> 
         return settings_for(**typed)
     if store.settings.exists():
         return _under(read_json(store.settings), typed)
-    first = {"encoder": store.encoder(), "swapper": _FIRST_SWAPPER}
+    first = {"encoder": store.encoder(), **_FIRST_DEFAULTS}
     candidates = [_under(own, typed) for own in (first, *map(_stored, _recovered(store)))]
     return max(dict.fromkeys(candidates), key=lambda settings: _rows_done(manifest, store, settings))
 

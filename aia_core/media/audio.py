@@ -1,4 +1,4 @@
-"""Carry a clip's sound into an MP4, in step with the picture."""
+"""Carry a clip's sound into an MP4 or a MOV, in step with the picture."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -10,7 +10,21 @@ from av.container import InputContainer, OutputContainer
 _COPIED = {"aac", "mp3", "mp3float", "opus", "flac"}
 """Browsers play these from an MP4. Anything else is encoded as AAC."""
 
+_COPIED_TO_MOV = {"aac", "alac", "pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s24be", "pcm_s32le", "pcm_f32le"}
+"""Editors read these from a MOV. Anything else is decoded to 24-bit PCM."""
+
 _LEAD_IN = Fraction(1, 10)  # A decoder needs the packets just before a cut; the MP4's edit list hides them.
+
+
+def is_kept(codec: str, container: str = "mp4") -> bool:
+    return codec in (_COPIED if container == "mp4" else _COPIED_TO_MOV)
+
+
+def copy_labels(track: av.stream.Stream, added: av.stream.Stream) -> None:
+    """A track's language, name and role. Other tags are dropped: they can tell where it was recorded."""
+    tags = {key.lower(): value for key, value in track.metadata.items()}
+    added.metadata.update({key: tags[key] for key in ("language", "title", "handler_name") if key in tags})
+    added.disposition = track.disposition
 
 
 class Soundtrack:
@@ -20,12 +34,16 @@ class Soundtrack:
         self._target, self._origin = target, origin
         tracks = [track for track in source.streams.audio if track.codec_context is not None]
         self._tracks = {track.index: self._add(track) for track in tracks}
+        for track in tracks:
+            copy_labels(track, self._tracks[track.index])
         self._packets: Iterator[av.Packet[Any]] = source.demux(*tracks) if tracks else iter(())
         self._next = next(self._packets, None)
 
     def _add(self, track: av.AudioStream) -> av.AudioStream:
-        if track.codec_context.name in _COPIED:
+        if is_kept(track.codec_context.name, self._target.format.name):
             return self._target.add_stream_from_template(track)
+        if self._target.format.name == "mov":
+            return self._target.add_stream("pcm_s24le", rate=track.rate, layout=track.layout.name)
         rate = track.rate if track.rate in (av.Codec("aac", "w").audio_rates or ()) else 48000
         layout = {1: "mono", 2: "stereo", 6: "5.1"}.get(track.layout.nb_channels, "stereo")
         added = self._target.add_stream("aac", rate=rate, layout=layout)
@@ -47,7 +65,7 @@ class Soundtrack:
         assert packet.stream and packet.pts is not None
         track = self._tracks[packet.stream.index]
         packet.pts = packet.dts = packet.pts - round(self._origin / packet.time_base)
-        if packet.stream.codec_context.name in _COPIED:
+        if is_kept(packet.stream.codec_context.name, self._target.format.name):
             packet.stream = track
             self._target.mux(packet)
             return
@@ -55,7 +73,7 @@ class Soundtrack:
             assert isinstance(sound, av.AudioFrame)
             self._target.mux(track.encode(sound))
 
-    def restore(self) -> None:
+    def finish(self) -> None:
         for track in self._tracks.values():
             if track.codec_context.is_open:
                 self._target.mux(track.encode(None))

@@ -2,24 +2,32 @@
 
 import itertools
 from collections.abc import Generator
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from pathlib import Path
 
 import av
-import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from aia_core.errors import InputError
-from aia_core.media.sources import Facts, Source, source_at
+from aia_core.media.plate import Facts, Plate, Source
+from aia_core.media.samples import alpha_of, flattened, rgb_of, white_of
+from aia_core.media.sequences.source import FrameFiles
+from aia_core.media.sources import source_at
+from aia_core.media.timecode import Timecode
 from aia_core.ops.arrays import Bytes
-from aia_core.runtime.progress import Progress, silent
+from aia_core.runtime.progress import Progress, counted, silent
 
 MAX_FRAMES = 250_000
 
 
 @dataclass(frozen=True)
 class Clip:
-    """`length` frames of a source, from its frame `start`. The first of them is frame 0 everywhere else."""
+    """`length` frames of a source, from its frame `start`. The first of them is frame 0 everywhere else.
+
+    It is `transparent` if its alpha hides something, but not everything: an unused channel is all 1 or all 0.
+    """
 
     path: Path
     source: Source
@@ -27,38 +35,59 @@ class Clip:
     sha256: str
     start: int
     length: int
+    transparent: bool = False
 
-    def pictures(self) -> Generator[av.VideoFrame, None, None]:
-        """Upright SDR frames in their own pixel format, with their times.
+    @property
+    def timecode(self) -> Timecode | None:
+        """Of frame 0."""
+        return self.facts.timecode and self.facts.timecode.after(self.start, self.facts.rate)
 
-        There can be fewer than `length`, when a stream opens with frames that no decoder can show.
-        """
+    @property
+    def first_number(self) -> int | None:
+        """The number in the name of frame 0, in a folder of frames."""
+        return self.source.number_of(self.start) if isinstance(self.source, FrameFiles) else None
+
+    def plates(self) -> Generator[Plate, None, None]:
+        """There can be fewer than `length`, when a stream opens with frames that no decoder can show."""
         size = None
-        for index, picture in enumerate(itertools.islice(self.source.pictures(self.start), self.length)):
-            size = size or (picture.width, picture.height)
-            if size != (picture.width, picture.height):
+        for index, plate in enumerate(itertools.islice(self.source.plates(self.start), self.length)):
+            size = size or (plate.picture.width, plate.picture.height)
+            if size != (plate.picture.width, plate.picture.height):
                 raise InputError(f"{self.path} changes size at frame {index}; cut it there or scale it to one size")
-            yield picture
+            yield plate
         if size is None:
             raise InputError(f"{self.path} has no frame that can be decoded")
 
-    def frames(self) -> Generator[Bytes, None, None]:
-        """The same frames as (H, W, 3) RGB. Close the generator before the file is removed: Windows insists."""
+    def pictures(self) -> Generator[av.VideoFrame, None, None]:
+        """Upright SDR frames in their own pixel format, with their times."""
+        return (plate.picture for plate in self.plates())
+
+    def frames(self, *, flat: bool = False) -> Generator[Bytes, None, None]:
+        """The same frames as (H, W, 3) RGB. Close the generator before the file is removed: Windows insists.
+
+        They show the colour that lies under any transparency, or if they are `flat`, grey in its place.
+        """
         reformatter = VideoReformatter()
         for picture in self.pictures():
             # FFmpeg's aligned buffers fit badly into freed ones, so holding them makes memory grow with the clip.
-            yield rgb_of(picture, reformatter).copy()
+            rgb = rgb_of(picture, reformatter).copy()
+            yield flattened(rgb, alpha_of(picture)) if flat and self.transparent else rgb
 
 
-def rgb_of(picture: av.VideoFrame, reformatter: VideoReformatter | None = None) -> Bytes:
-    """A frame as (H, W, 3) RGB, by its own colour tags. Reuse a reformatter over a run of frames."""
-    converted = (reformatter or VideoReformatter()).reformat(picture, format="rgb24")
-    return np.ascontiguousarray(converted.to_ndarray(), np.uint8)
+def open_clip(
+    path: Path,
+    start: int = 0,
+    frames: int | None = None,
+    progress: Progress = silent,
+    *,
+    rate: Fraction | None = None,
+    whole: bool = True,
+) -> Clip:
+    """Check a video, animation or folder of frames. `frames=None` takes it to the end.
 
-
-def open_clip(path: Path, start: int = 0, frames: int | None = None, progress: Progress = silent) -> Clip:
-    """Check a video, animation or folder of frames without decoding it. `frames=None` takes it to the end."""
-    source = source_at(path)
+    `rate` is for a folder of frames. Unless it must be `whole`, it may have gaps in its numbers, or be half a GIF.
+    """
+    source = source_at(path, rate)
     facts = source.facts(progress)
     if not 0 <= start < facts.length:
         raise InputError(f"start is {start}, but {path} has frames 0 to {facts.length - 1}")
@@ -67,4 +96,19 @@ def open_clip(path: Path, start: int = 0, frames: int | None = None, progress: P
     length = min(facts.length - start, frames or facts.length)
     if length > MAX_FRAMES:
         raise InputError(f"{path} has {length} frames; the limit is {MAX_FRAMES}, so mint it in parts")
-    return Clip(path, source, facts, source.sha256(progress), start, length)
+    if whole:
+        source.check_whole(start, length)
+    clip = Clip(path, source, facts, source.sha256(progress), start, length)
+    return replace(clip, transparent=facts.alpha and _is_transparent(clip, progress))
+
+
+def _is_transparent(clip: Clip, progress: Progress) -> bool:
+    hides = shows = False
+    with closing(clip.pictures()) as pictures:
+        for alpha in map(alpha_of, counted(pictures, "Reading the alpha", clip.length, progress)):
+            # A codec may leave opaque alpha a hair short of 1.
+            hides = hides or (alpha is not None and alpha.min() < 0.99 * white_of(alpha.dtype))
+            shows = shows or alpha is None or bool(alpha.any())
+            if hides and shows:
+                return True
+    return False

@@ -10,6 +10,7 @@ from av.container import InputContainer
 
 _INDEXED = ("mov", "matroska")
 _ONE_FRAME_A_PACKET = ("h264", "hevc", "av1", "vp9", "prores", "dnxhd")
+_LIBVPX = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 _REORDERED = 64  # A frame is stored at most this far from where it is shown.
 
 
@@ -58,8 +59,21 @@ def landing(container: InputContainer, frame: int) -> Landing | None:
     return Landing(keyframe, wanted) if keyframe > keyframes[0] else None
 
 
+def has_side_alpha(stream: av.VideoStream) -> bool:
+    """WebM stores alpha beside the picture, where only libvpx looks for it."""
+    marked = any(key.lower() == "alpha_mode" and value == "1" for key, value in stream.metadata.items())
+    return marked and stream.codec.canonical_name in _LIBVPX
+
+
 def _decoded(container: InputContainer) -> Iterator[av.VideoFrame]:
     stream = container.streams.video[0]
+    if has_side_alpha(stream):
+        decoder = av.CodecContext.create(_LIBVPX[stream.codec.canonical_name], "r")
+        assert isinstance(decoder, av.VideoCodecContext)
+        for tag in ("colorspace", "color_range", "color_primaries", "color_trc"):
+            setattr(decoder, tag, getattr(stream.codec_context, tag))
+        yield from (picture for packet in container.demux(stream) for picture in decoder.decode(packet))
+        return
     stream.thread_type = "AUTO"
     for picture in container.decode(stream):
         # AVI stores no times, and B-frames shuffle the guessed ones. The slots, less the decoder's lag, are right.

@@ -1,92 +1,93 @@
-"""Change a rectangle of a frame and leave every other sample as it was decoded."""
+"""Change a rectangle of a frame, at the frame's own depth, and leave every other sample as it was decoded."""
 
-import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace
 
-from aia_core.media.clip import rgb_of
+from aia_core.media.samples import Samples, as_type, rgb_of, rounded, white_of
+from aia_core.media.transfer import DISPLAY
 from aia_core.ops.arrays import Bytes, Floats
 
-BT709 = 1
-"""FFmpeg's code for BT.709, as a matrix, as primaries and as a transfer function."""
-
-_RED_AND_BLUE = {BT709: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
-_BT601 = (0.299, 0.114)  # FFmpeg reads untagged video this way too.
+_ROUNDING_POWER = 0.1  # Levels squared: a little over the 1/12 that rounding adds.
+_BAND = 4.0  # Pixels over which a step of one level is smoothed.
+_REPLACED = (4, 12)  # Levels of change, between which a pixel stops being the plate's.
 
 
 @dataclass(frozen=True)
 class Overlay:
-    """A rectangle wholly inside the frame, before and after: both (h, w, 3) RGB."""
+    """A rectangle wholly inside the frame, before and after: both (h, w, 3) RGB in 8-bit display values.
+
+    Attributes:
+        matte: (h, w). Where it is 0, nothing changes. Without one, the rectangle is opaque, whatever the frame's alpha.
+        unmarked: `after` without its watermark, which is too faint to be told from rounding.
+    """
 
     x: int
     y: int
     before: Bytes
     after: Bytes
+    matte: Bytes | None = None
+    unmarked: Bytes | None = None
 
     @property
     def region(self) -> tuple[slice, slice]:
         return slice(self.y, self.y + self.after.shape[0]), slice(self.x, self.x + self.after.shape[1])
 
+    def change(self, deep: bool = False) -> Floats:
+        """After less before, in levels. For a `deep` frame, without the steps that 8 bits leave in a gradient."""
+        change = cv2.subtract(self.after, self.before, dtype=cv2.CV_32F)
+        if deep and self.matte is not None:
+            finer = _rounding_of(self.before) - _rounding_of(self.after if self.unmarked is None else self.unmarked)
+            change += finer * (self.matte > 0)[..., None]
+        return change
 
-def overlaid_rgb(picture: av.VideoFrame, overlays: Sequence[Overlay]) -> Bytes:
-    rgb = rgb_of(picture).copy()
+
+def _rounding_of(rgb: Bytes) -> Floats:
+    """What rounding to 8 bits probably added, by Lee's filter: all detail where it is that faint, else little."""
+    values = rgb.astype(np.float32)
+    detail = values - cv2.GaussianBlur(values, None, _BAND)
+    power = cv2.GaussianBlur(detail * detail, None, _BAND)
+    return (detail * (_ROUNDING_POWER / np.maximum(power, _ROUNDING_POWER))).clip(-0.5, 0.5)
+
+
+def stored_change(real: Samples, overlay: Overlay) -> Floats:
+    """What the overlay adds to the values that `real`, cut to its region, stores."""
+    if real.transfer is DISPLAY:
+        return overlay.change(real.colour.dtype != np.uint8) * (white_of(real.colour.dtype) / 255)
+    stored, change = np.nan_to_num(real.straight()), overlay.change(deep=True)
+    shown = real.transfer.to_display(stored)
+    before, after = (real.transfer.from_display(side) for side in (shown, (shown + change / 255).clip(0, 1)))
+    # What a display cannot show, such as light above 1, stays for as long as the pixel is much what it was.
+    replaced = np.interp(np.abs(change).max(2, keepdims=True), _REPLACED, (0, 1)).astype(np.float32)
+    return (after - before - (stored - before) * replaced) * real.premultiplier()
+
+
+def overlaid(real: Samples, overlays: Sequence[Overlay]) -> Samples:
+    result = replace(real, colour=real.colour.copy(), alpha=None if real.alpha is None else real.alpha.copy())
     for overlay in overlays:
-        rgb[overlay.region] = overlay.after
-    return rgb
-
-
-def overlaid_yuv(picture: av.VideoFrame, overlays: Sequence[Overlay]) -> av.VideoFrame:
-    """The frame as 8-bit YUV, with each overlay's difference added to it.
-
-    A round trip through RGB would shift the colour of the whole frame by a level or two.
-    4:2:0 cannot hold an odd width or height, so such frames become 4:4:4.
-    """
-    subsampled = picture.width % 2 == 0 and picture.height % 2 == 0
-    layout = "yuv420p" if subsampled else "yuv444p"
-    from_rgb = picture.format.is_rgb or picture.format.has_palette
-    if from_rgb:
-        picture, overlays = av.VideoFrame.from_ndarray(overlaid_rgb(picture, overlays), format="rgb24"), ()
-        base = picture.reformat(format=layout, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
-    else:
-        base = picture.reformat(format=layout, src_color_range=picture.color_range, dst_color_range=picture.color_range)
-    result = av.VideoFrame(base.width, base.height, layout)
-    result.colorspace, result.color_range = BT709 if from_rgb else picture.colorspace, base.color_range
-    result.color_primaries = BT709 if from_rgb else picture.color_primaries
-    result.color_trc = BT709 if from_rgb else picture.color_trc
-    planes = _planes(result)
-    for plane, original in zip(planes, _planes(base), strict=True):
-        plane[:] = original
-    matrix = _yuv_matrix(result.colorspace, result.color_range)
-    for overlay in overlays:
-        change = cv2.subtract(overlay.after, overlay.before, dtype=cv2.CV_32F)
-        _add(planes[0], overlay.x, overlay.y, cv2.transform(change, matrix[:1]))
-        x, y = overlay.x, overlay.y
-        if subsampled:
-            rows, columns = change.shape[:2]
-            change = cv2.copyMakeBorder(change, y % 2, (y + rows) % 2, x % 2, (x + columns) % 2, cv2.BORDER_CONSTANT)
-            change, x, y = cv2.resize(change, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), x // 2, y // 2
-        for plane, row in zip(planes[1:], matrix[1:], strict=True):
-            _add(plane, x, y, cv2.transform(change, row[None]))
+        part = result.cut(overlay.region)
+        if overlay.matte is None:
+            drawn = as_type(overlay.after, np.float32)
+            scale = 1 / 257 if part.colour.dtype == np.uint8 else 1
+            part.colour[:] = rounded(part.transfer.from_display(drawn) * scale, part.colour.dtype)
+            if part.alpha is not None:
+                part.alpha[:] = white_of(part.alpha.dtype)
+        else:
+            changed = rounded(part.colour + stored_change(part, overlay), part.colour.dtype)
+            np.copyto(part.colour, changed, where=(overlay.matte > 0)[..., None])
     return result
 
 
-def _planes(picture: av.VideoFrame) -> list[Bytes]:
-    return [np.frombuffer(memoryview(p), np.uint8).reshape(p.height, -1)[:, : p.width] for p in picture.planes]
+def overlaid_rgb(picture: av.VideoFrame, overlays: Sequence[Overlay]) -> Bytes:
+    return overlaid(Samples(rgb_of(picture)), overlays).colour
 
 
-@functools.cache
-def _yuv_matrix(colorspace: int, color_range: int) -> Floats:
-    red, blue = _RED_AND_BLUE.get(colorspace, _BT601)
-    luma = np.array([red, 1 - red - blue, blue])
-    matrix = np.stack([luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)])
-    return matrix if color_range == ColorRange.JPEG else matrix * np.array([[219], [224], [224]]) / 255
-
-
-def _add(plane: Bytes, x: int, y: int, change: Floats) -> None:
-    window = plane[y : y + change.shape[0], x : x + change.shape[1]]
-    window[:] = cv2.add(window, change, dtype=cv2.CV_8U)
+def matte_of(overlays: Sequence[Overlay], width: int, height: int) -> Bytes:
+    """(H, W): all that the overlays may change."""
+    matte = np.zeros((height, width), np.uint8)
+    for overlay in overlays:
+        matte[overlay.region] = 255 if overlay.matte is None else np.maximum(matte[overlay.region], overlay.matte)
+    return matte

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import av
 import numpy as np
+import pillow_heif
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from aia_core.errors import InputError
@@ -17,6 +19,7 @@ MAX_PHOTO_PIXELS = 210_000_000
 
 # Pillow warns from its limit on and refuses from twice that, which would be 179 megapixels.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PHOTO_PIXELS // 2)
+pillow_heif.register_heif_opener()
 
 
 @contextmanager
@@ -33,10 +36,10 @@ def opened_picture(path: Path) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         raise InputError(f"{path} is over the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels; scale it down") from None
     except UnidentifiedImageError:
-        raise InputError(f"{path} is not a picture that can be read; use PNG, JPEG, WebP or TIFF") from None
+        raise InputError(f"{path} is not a picture that can be read; use PNG, JPEG, HEIC, WebP or TIFF") from None
     except FileNotFoundError:
         raise InputError(f"{path} does not exist") from None
-    except (OSError, ValueError, SyntaxError, EOFError, ImageCms.PyCMSError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, av.FFmpegError, ImageCms.PyCMSError) as error:
         raise InputError(f"{path} is truncated or cannot be read ({error})") from None
 
 
@@ -59,3 +62,17 @@ def to_rgb(image: Image.Image) -> Bytes:
         if source.profile.xcolor_space.strip() == image.mode:
             image = ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode="RGB") or image
     return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def rgb_profile(image: Image.Image) -> bytes | None:
+    """The picture's ICC profile, if it describes RGB."""
+    profile = image.info.get("icc_profile")
+    return profile if profile and ImageCms.ImageCmsProfile(io.BytesIO(profile)).profile.xcolor_space == "RGB " else None
+
+
+def in_srgb(rgb: Bytes, profile: bytes | None) -> Bytes:
+    if not profile:
+        return rgb
+    image = Image.fromarray(rgb)
+    image.info["icc_profile"] = profile
+    return to_rgb(image)

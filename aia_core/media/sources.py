@@ -1,13 +1,11 @@
-"""What a clip can be read from: a video file, an animated WebP, a JPEG, or a folder of numbered frames."""
+"""What a clip can be read from: a video file, an animated WebP, one picture, or a folder of numbered frames."""
 
-import hashlib
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import av
 import av.filter
@@ -16,75 +14,55 @@ from av.container import InputContainer
 from PIL import ImageSequence
 
 from aia_core.errors import InputError
-from aia_core.media import PHOTO_SUFFIXES, hdr
-from aia_core.media.decoding import decoded_from
-from aia_core.media.photo import opened_picture, read_photo, to_rgb
-from aia_core.ops.arrays import Bytes
-from aia_core.runtime.fetch import digest, sha256_of
-from aia_core.runtime.progress import Progress, counted
-
-FOLDER_RATE = 24
-"""Frames a second, for a folder of frames, which has no timing of its own."""
-
-MAX_SIDE = 8192
+from aia_core.media import FILM_SUFFIXES
+from aia_core.media.decoding import decoded_from, has_side_alpha
+from aia_core.media.gif import check_gif
+from aia_core.media.photo import opened_picture
+from aia_core.media.plate import DEFAULT_RATE, MAX_SIDE, Facts, Plate, Source, check_size, picture_of
+from aia_core.media.samples import depth_of, holds_alpha, samples_of
+from aia_core.media.sequences.pictures import samples_in
+from aia_core.media.sequences.source import FrameFiles
+from aia_core.media.timecode import timecode_of
+from aia_core.media.transfer import DISPLAY, transfer_tagged
+from aia_core.runtime.fetch import digest
+from aia_core.runtime.progress import Progress
 
 _PROBE = {"max_pixels": str(MAX_SIDE * (MAX_SIDE + 64))}  # Opening a file decodes a frame, padded, whatever its size.
 # Windows programs write titles in their own code page. PyAV 19 takes any bytes and has dropped this option, but needs
 # Python 3.11.
 _ANY_TITLE: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 # Playlists and name patterns are left out: FFmpeg would read files that consent and the hash do not cover.
-_CONTAINERS = "mov,matroska,avi,gif,apng,mpegts,mpeg,mxf,dv,flv,asf,ogg,yuv4mpegpipe,ivf,png_pipe"
+_CONTAINERS = "mov,matroska,avi,gif,apng,mpegts,mpeg,mxf,dv,flv,asf,ogg,yuv4mpegpipe,ivf"
+_JPEG, _PNG, _TIFF = b"\xff\xd8\xff", b"\x89PNG", (b"II*\0", b"MM\0*")
 
 
-@dataclass(frozen=True)
-class Facts:
-    """What is known of a source before it is decoded. The size is as stored, before any rotation."""
-
-    length: int
-    width: int
-    height: int
-    rate: Fraction
-    conversion: str | None = None
-    pixel_aspect: Fraction | None = None
-
-
-class Source(Protocol):
-    def facts(self, progress: Progress) -> Facts: ...
-
-    def sha256(self, progress: Progress) -> str: ...
-
-    def pictures(self, start: int) -> Iterator[av.VideoFrame]:
-        """Upright SDR frames from `start` on, each with its time and duration."""
-
-
-def source_at(path: Path) -> Source:
+def source_at(path: Path, rate: Fraction | None = None) -> Source:
+    """`rate` is for numbered frames, which have no timing of their own."""
     if path.is_dir():
-        return FrameFolder(path)
+        return FrameFiles(path, rate)
     if not path.is_file():
         raise InputError(f"{path} does not exist")
     with path.open("rb") as file:
         head = file.read(12)
     if not head:
         raise InputError(f"{path} is empty")
-    if head[8:] == b"WEBP":  # Not by its name: sites serve it as .gif and .jpg too.
-        return WebP(path)
-    return Jpeg(path) if head.startswith(b"\xff\xd8\xff") else VideoFile(path)
+    if _is_one_picture(path, head):
+        return FrameFiles(path, rate)
+    if rate:
+        raise InputError(f"{path} has its own frame times; a frame rate is only for a folder of numbered frames")
+    return WebP(path) if head[8:] == b"WEBP" else VideoFile(path)  # Not by name: sites serve WebP as .gif and .jpg too.
 
 
-def _check_size(path: Path, width: int, height: int) -> None:
-    if max(width, height) > MAX_SIDE:
-        raise InputError(f"{path} is {width}×{height}; the limit is {MAX_SIDE} pixels a side, so scale it down")
+def _is_one_picture(path: Path, head: bytes) -> bool:
+    if head.startswith(_PNG):
+        with opened_picture(path) as image:
+            return not getattr(image, "is_animated", False)
+    return head.startswith((_JPEG, *_TIFF)) or head[4:] == b"ftypheic" or path.suffix.lower() in FILM_SUFFIXES
 
 
 def exact(ratio: Any) -> Fraction | None:
     """One of PyAV's ratios, whose type differs between its releases, or None where the file gives none."""
     return Fraction(ratio) if ratio else None
-
-
-def _timed(rgb: Bytes, pts: int | None, duration: int, time_base: Any) -> av.VideoFrame:
-    picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")
-    picture.pts, picture.duration, picture.time_base = pts, duration, time_base
-    return picture
 
 
 @dataclass(frozen=True)
@@ -110,44 +88,75 @@ class VideoFile:
         with self.opened() as container:
             stream = container.streams.video[0]
             if stream.codec_context is not None:
-                _check_size(self.path, stream.width, stream.height)
+                check_size(self.path, stream.width, stream.height)
             if stream.codec_context is None or stream.format is None:
                 raise InputError(f"{self.path} is not a video that can be decoded")
             stored = shown = 0
+            times: list[int] = []
             end, size = Fraction(0), self.path.stat().st_size
             for packet in container.demux():
                 if packet.size and packet.stream is stream:
                     stored += not packet.is_corrupt
                     shown += not packet.is_discard
+                    times.append(packet.pts or 0)
                     progress("Opening", packet.pos or 0, size)
                 if packet.pts is not None:
                     end = max(end, (packet.pts + (packet.duration or 0)) * packet.time_base)
-            rate = exact(stream.guessed_rate) or Fraction(FOLDER_RATE)
+            rate = exact(stream.guessed_rate) or DEFAULT_RATE
             missing = (container.duration or 0) / av.time_base - end
             # A frame count alone proves nothing: a trimmed MP4 may list frames that its edit list never reaches.
             slack = 1 / rate / 2 if stored < stream.frames else max(Fraction(1, 10), 3 / rate / 2)
             states_length = stream.frames or "matroska" in container.format.name
             if not shown or (states_length and missing > slack):
                 raise InputError(f"{self.path} is truncated: it ends after {shown} frames, before its stated length")
-            depth = stream.format.components[0].bits
-            transfer = hdr.TRANSFERS.get(stream.codec_context.color_trc)
-            conversion = f"{depth}-bit reduced to 8-bit" if depth > 8 else None
-            if transfer:
-                conversion = f"{transfer} tone-mapped to 8-bit BT.709"
-            return Facts(shown, stream.width, stream.height, rate, conversion, exact(stream.sample_aspect_ratio))
+            return _facts_of(container, shown, rate, times)
 
     def sha256(self, progress: Progress) -> str:
         return digest(self.path, progress)
 
-    def pictures(self, start: int) -> Iterator[av.VideoFrame]:
-        for index, picture in enumerate(decoded_from(self.opened, start), start):
-            if picture.is_corrupt:
+    def check_whole(self, start: int, length: int) -> None:
+        with self.opened() as container:
+            if container.format.name == "gif":
+                check_gif(self.path)
+            elif container.format.name == "apng":
+                with opened_picture(self.path) as image:
+                    image.verify()
+
+    def plates(self, start: int) -> Iterator[Plate]:
+        for index, stored in enumerate(decoded_from(self.opened, start), start):
+            if stored.is_corrupt:
                 raise InputError(f"{self.path} is damaged at frame {index}")
-            if filters := _turning_filters(picture):
-                picture = _filtered(picture, filters)
-            if picture.color_trc in hdr.TRANSFERS:
-                picture = _timed(hdr.tone_map(picture), picture.pts, picture.duration, picture.time_base)
-            yield picture
+            if filters := _turning_filters(stored):
+                stored = _filtered(stored, filters)
+            if transfer_tagged(stored.color_trc) is DISPLAY:
+                yield Plate(stored, stored)
+            else:
+                yield Plate(picture_of(samples_of(stored), stored.pts, stored.duration, stored.time_base), stored)
+
+
+def _facts_of(container: InputContainer, length: int, rate: Fraction, times: list[int]) -> Facts:
+    streams, stream = container.streams, container.streams.video[0]
+    assert stream.format
+    tags = stream.metadata, container.metadata, *(track.metadata for track in streams.data)
+    timecodes = (timecode_of(text) for part in tags for key, text in part.items() if key.lower() == "timecode")
+    durations = np.diff(np.sort(times))
+    filmed = [other for other in streams.video[1:] if not other.disposition & av.stream.Disposition.attached_pic]
+    return Facts(
+        length,
+        stream.width,
+        stream.height,
+        rate,
+        depth=depth_of(stream.format),
+        alpha=holds_alpha(stream.format) or has_side_alpha(stream),
+        transfer=transfer_tagged(stream.codec_context.color_trc),
+        chroma_420="420" in stream.format.name,
+        pixel_aspect=exact(stream.sample_aspect_ratio),
+        timecode=next(filter(None, timecodes), None),
+        sound=tuple(track.codec_context.name for track in streams.audio if track.codec_context is not None),
+        subtitles=tuple(track.codec_context.name for track in streams.subtitles if track.codec_context is not None),
+        uneven=len(durations) > 1 and durations.max() > 1.5 * durations.min() > 0,
+        others=("every video track but the first",) * bool(filmed),
+    )
 
 
 def _turning_filters(picture: av.VideoFrame) -> list[tuple[str, str | None]]:
@@ -182,79 +191,24 @@ class WebP:
 
     def facts(self, progress: Progress) -> Facts:
         with opened_picture(self.path) as image:
-            _check_size(self.path, *image.size)
+            check_size(self.path, *image.size)
             image.load()
             rate = Fraction(1000, image.info.get("duration") or 100)
-            return Facts(getattr(image, "n_frames", 1), image.width, image.height, rate)
+            return Facts(getattr(image, "n_frames", 1), *image.size, rate, alpha=image.has_transparency_data)
 
     def sha256(self, progress: Progress) -> str:
         return digest(self.path, progress)
 
-    def pictures(self, start: int) -> Iterator[av.VideoFrame]:
+    def check_whole(self, start: int, length: int) -> None:
+        """Pillow opens no part of one."""
+
+    def plates(self, start: int) -> Iterator[Plate]:
         with opened_picture(self.path) as image:
             now = 0
             for index, frame in enumerate(ImageSequence.Iterator(image)):
                 frame.load()
                 duration = int(frame.info.get("duration") or 100)
                 if index >= start:
-                    yield _timed(to_rgb(frame), now, duration, Fraction(1, 1000))
+                    samples = samples_in(frame)
+                    yield Plate(picture_of(samples, now, duration, Fraction(1, 1000)), samples)
                 now += duration
-
-
-@dataclass(frozen=True)
-class Jpeg:
-    """A clip of one frame. FFmpeg reads JPEG only by a demuxer that takes a name for a pattern."""
-
-    path: Path
-
-    def facts(self, progress: Progress) -> Facts:
-        return _facts_of([self.path])
-
-    def sha256(self, progress: Progress) -> str:
-        return digest(self.path, progress)
-
-    def pictures(self, start: int) -> Iterator[av.VideoFrame]:
-        return _pictures_of([self.path], start)
-
-
-@dataclass(frozen=True)
-class FrameFolder:
-    path: Path
-
-    def files(self) -> list[Path]:
-        """The frames in numerical order, so that 9 comes before 10."""
-        numbered: dict[tuple[int, ...], Path] = {}
-        for file in sorted(self.path.iterdir()):
-            number = tuple(int(digits) for digits in re.findall(r"\d+", file.stem))
-            if number and file.suffix.lower() in PHOTO_SUFFIXES and not file.name.startswith("."):
-                if number in numbered:
-                    raise InputError(f"{file} and {numbered[number].name} have the same number; keep one sequence")
-                numbered[number] = file
-        if not numbered:
-            raise InputError(f"{self.path} is a folder with no numbered PNG, JPEG, WebP or TIFF pictures in it")
-        series = {re.split(r"\d", file.stem)[0].casefold(): file.name for file in numbered.values()}
-        if len(series) > 1:
-            raise InputError(f"{self.path} mixes {' and '.join(sorted(series.values())[:2])}; keep one sequence")
-        return [numbered[number] for number in sorted(numbered)]
-
-    def facts(self, progress: Progress) -> Facts:
-        return _facts_of(self.files())
-
-    def sha256(self, progress: Progress) -> str:
-        files = self.files()
-        hashes = map(sha256_of, counted(files, "Hashing", len(files), progress))
-        return hashlib.sha256("".join(hashes).encode()).hexdigest()
-
-    def pictures(self, start: int) -> Iterator[av.VideoFrame]:
-        return _pictures_of(self.files(), start)
-
-
-def _facts_of(files: list[Path]) -> Facts:
-    with opened_picture(files[0]) as image:
-        _check_size(files[0], *image.size)
-        return Facts(len(files), image.width, image.height, Fraction(FOLDER_RATE))
-
-
-def _pictures_of(files: list[Path], start: int) -> Iterator[av.VideoFrame]:
-    for index, file in enumerate(files[start:], start):
-        yield _timed(read_photo(file), index, 1, Fraction(1, FOLDER_RATE))

@@ -1,130 +1,188 @@
-"""Write a clip again with changes, keeping its timing, colour tags and sound. Every file says that it is synthetic."""
+"""Write a clip again with changes, or a matte or layer for it, in any format. Every file says that it is synthetic."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from fractions import Fraction
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
 
 import av
-from av.container import OutputContainer
+import cv2
+import numpy as np
 from av.video.frame import PictureType
 from av.video.reformatter import ColorRange
-from PIL import Image
-from PIL.PngImagePlugin import PngInfo
 
-from aia_core.media.audio import Soundtrack
-from aia_core.media.clip import Clip
-from aia_core.media.overlay import Overlay, overlaid_rgb, overlaid_yuv
-from aia_core.media.sources import VideoFile, exact
+from aia_core.media.formats import FORMATS, Encoding
+from aia_core.media.movie import Codec, movie
+from aia_core.media.overlay import Overlay, overlaid
+from aia_core.media.plate import Plate
+from aia_core.media.samples import Samples, alpha_of, flattened, frame_of, is_yuv, rgb_of, white_of
+from aia_core.media.sequences import film, pictures
+from aia_core.media.transfer import LINEAR
+from aia_core.media.yuv import BT2020, grey_yuv, overlaid_yuv, yuv_from
 from aia_core.ops.arrays import Bytes
 
-NOTICE = "AI-generated: synthetic media with a swapped face, made with AIA."
-
-# x264's output depends on its thread count, so a fixed count keeps certificates the same on any number of cores.
-_THREADS, _MATTE_THREADS = 4, 2
 # At this quality, a slower preset doubles the time to write and read back, for a file about a tenth smaller.
-_VISUALLY_LOSSLESS = {"qp": "8", "preset": "ultrafast", "tune": "psnr", "x264-params": "subme=1"}
-_MATTE = {"crf": "11", "preset": "ultrafast"}
-_LOSSLESS = {"qp": "0", "preset": "ultrafast"}
-
-
-class Writer(Protocol):
-    def write(self, picture: av.VideoFrame, overlays: Sequence[Overlay]) -> None:
-        """Add the next frame: `picture`, at its own time, with the overlays on it."""
+_VISUALLY_LOSSLESS = Codec("libx264", {"qp": "8", "preset": "ultrafast", "tune": "psnr", "x264-params": "subme=1"})
+_MATTE = Codec("libx264", {"crf": "11", "preset": "ultrafast"}, threads=2)
+_RGB_H264 = Codec("libx264rgb", {"qp": "0", "preset": "ultrafast"})
+_FFV1 = Codec("ffv1", {"level": "3", "g": "1"})
+_PRORES_HQ, _PRORES_4444 = (Codec("prores_aw", {"profile": profile, "vendor": "apl0"}) for profile in "34")
 
 
 def saved_path(folder: Path, stem: str, format: str) -> Path:
-    """Where a writer puts its frames: one MP4, or a folder of PNG files."""
-    return folder / (stem if format == "png" else f"{stem}.mp4")
-
-
-@contextmanager
-def writing(path: Path, clip: Clip, format: str, *, matte: bool = False) -> Iterator[Writer]:
-    """Open a writer for frames of `clip`. A matte gets no sound and no care for grain."""
-    if format == "png":
-        path.mkdir()
-        yield _PngWriter(path)
-        return
-    with ExitStack() as stack:
-        target = stack.enter_context(av.open(str(path), "w", format="mp4", options={"movflags": "+faststart"}))
-        target.metadata["comment"] = NOTICE
-        writer = _Mp4Writer(target, clip, format == "lossless", matte, stack)
-        yield writer
-        writer.restore()
+    """Where a writer puts its frames: one movie, or a folder of files."""
+    container = FORMATS[format].container
+    return folder / (f"{stem}.{container}" if container else stem)
 
 
 def write_png(path: Path, rgb: Bytes) -> None:
-    notes = PngInfo()
-    notes.add_text("Comment", NOTICE)
-    Image.fromarray(rgb).save(path, format="png", pnginfo=notes, compress_level=1)
+    pictures.write(path, Samples(rgb))
 
 
-class _PngWriter:
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._written = folder, 0
-
-    def write(self, picture: av.VideoFrame, overlays: Sequence[Overlay]) -> None:
-        write_png(self._folder / f"{self._written:06}.png", overlaid_rgb(picture, overlays))
-        self._written += 1
+def h264_layout(width: int, height: int) -> str:
+    """4:2:0 cannot hold an odd width or height."""
+    return "yuv444p" if width % 2 or height % 2 else "yuv420p"
 
 
-class _Mp4Writer:
-    def __init__(self, target: OutputContainer, clip: Clip, lossless: bool, matte: bool, stack: ExitStack) -> None:
-        self._target, self._clip, self._lossless, self._matte, self._stack = target, clip, lossless, matte, stack
-        self._stream: av.VideoStream | None = None
-        self._sound: Soundtrack | None = None
-        self._durations: dict[int | None, int] = {}
-        self._origin, self._latest, self._end, self._overlays = 0, -1, 0, 0
+@contextmanager
+def writing(path: Path, encoding: Encoding) -> Iterator[Callable[[Plate, Sequence[Overlay]], None]]:
+    """Gives a function that adds the next frame: a plate of the clip, with overlays on it."""
+    if not encoding.container:
+        add = _adding_files(path, encoding, overscan=True)
+        yield lambda plate, overlays: add(plate, _with_alpha(composited(plate, overlays, encoding), encoding))
+        return
+    with movie(path, encoding.clip, _codec(encoding, encoding.alpha)) as written:
+        yield lambda plate, overlays: written.add(_movie_frame(plate, overlays, encoding), plate.picture)
 
-    def write(self, picture: av.VideoFrame, overlays: Sequence[Overlay]) -> None:
-        if self._lossless:
-            frame = av.VideoFrame.from_ndarray(overlaid_rgb(picture, overlays), format="rgb24")
-            frame.colorspace, frame.color_range = 0, ColorRange.JPEG
-            frame.color_primaries, frame.color_trc = picture.color_primaries, picture.color_trc
+
+@contextmanager
+def writing_layer(path: Path, encoding: Encoding) -> Iterator[Callable[[Plate, Samples], None]]:
+    """Gives a function that adds samples with alpha, as `composited` gives them, at the time or number of a plate."""
+    if not encoding.container:
+        yield _adding_files(path, encoding, overscan=False)
+        return
+    with movie(path, encoding.clip, _codec(encoding, alpha=True), silent=True) as written:
+        yield lambda plate, samples: written.add(_from_rgb(samples, plate, encoding), plate.picture)
+
+
+@contextmanager
+def writing_matte(path: Path, encoding: Encoding) -> Iterator[Callable[[Plate, Bytes], None]]:
+    """Gives a function that adds an (H, W) matte. Beside numbered frames of any format, it is PNG files."""
+    if not encoding.container:
+        file_for = _numbering(path, "png")
+        yield lambda plate, matte: write_png(file_for(plate), cv2.merge([matte] * 3))
+        return
+    codec, area = {"mp4": _MATTE, "lossless": _RGB_H264, "prores": _PRORES_HQ}[encoding.format], 0
+
+    def write(plate: Plate, matte: Bytes) -> None:
+        nonlocal area
+        if codec is _RGB_H264:
+            frame = _rgb_frame(Samples(cv2.merge([matte] * 3)))
         else:
-            frame = overlaid_yuv(picture, overlays)
-        tick = frame.time_base = exact(picture.time_base) or 1 / self._clip.facts.rate
-        if self._stream is None:
-            self._origin = picture.pts or 0
-            self._stream = self._open(frame, tick)
-        # Some containers, AVI among them, give frames no time or a time out of order.
-        stated = -1 if picture.pts is None else picture.pts - self._origin
-        frame.pts = self._latest = stated if stated > self._latest else self._end
-        self._durations[frame.pts] = picture.duration or max(1, round(1 / self._clip.facts.rate / tick))
-        self._end = frame.pts + self._durations[frame.pts]
-        if self._matte and len(overlays) < self._overlays:  # Or a trace of the last shape would linger in the black.
+            frame = grey_yuv(matte, h264_layout(*matte.shape) if codec is _MATTE else "yuv422p10le")
+        earlier, area = area, cv2.countNonZero(matte)
+        if area < 0.8 * earlier:  # Or a trace of the last shape would linger in the black.
             frame.pict_type = PictureType.I
-        self._overlays = len(overlays)
-        self._encode(frame)
-        if self._sound:
-            self._sound.write_until(self._end * tick)
+        written.add(frame, plate.picture)
 
-    def _open(self, frame: av.VideoFrame, tick: Fraction) -> av.VideoStream:
-        options = _LOSSLESS if self._lossless else _MATTE if self._matte else _VISUALLY_LOSSLESS
-        stream = self._target.add_stream("libx264rgb" if self._lossless else "libx264", self._clip.facts.rate, options)
-        assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = frame.width, frame.height, frame.format.name
-        codec = stream.codec_context
-        stream.time_base = codec.time_base = tick
-        codec.thread_count = _MATTE_THREADS if self._matte else _THREADS
-        codec.thread_type, codec.max_b_frames = "FRAME", 0
-        codec.colorspace, codec.color_range = frame.colorspace, frame.color_range
-        codec.color_primaries, codec.color_trc = frame.color_primaries, frame.color_trc
-        if aspect := self._clip.facts.pixel_aspect:
-            codec.sample_aspect_ratio = aspect if frame.width == self._clip.facts.width else 1 / aspect
-        if isinstance(self._clip.source, VideoFile) and not self._matte:
-            source = self._stack.enter_context(self._clip.source.container())
-            self._sound = Soundtrack(source, self._target, self._origin * tick)
-        return stream
+    with movie(path, encoding.clip, codec, silent=True) as written:
+        yield write
 
-    def _encode(self, frame: av.VideoFrame | None) -> None:
-        assert self._stream
-        for packet in self._stream.encode(frame):
-            packet.duration = self._durations.pop(packet.pts)
-            self._target.mux(packet)
 
-    def restore(self) -> None:
-        self._encode(None)
-        if self._sound:
-            self._sound.restore()
+def composited(plate: Plate, overlays: Sequence[Overlay], encoding: Encoding) -> Samples:
+    """The plate with the overlays on it, as RGB in the encoding's transfer function."""
+    real = plate.samples() if encoding.format != "mp4" else None
+    if real is None or (real.profile and real.colour.dtype == np.uint8 and encoding.format != "png"):
+        real = Samples(rgb_of(plate.picture), alpha_of(plate.picture))
+    if encoding.depth > 8 and real.colour.dtype == np.uint8:
+        real = real.displayed()
+    result = overlaid(real, overlays)
+    if encoding.transfer is LINEAR:
+        return result.linear()
+    if result.transfer is not encoding.transfer or (encoding.depth == 8 and encoding.container):
+        return result.displayed(np.uint8 if encoding.depth == 8 else np.uint16)
+    return result
+
+
+def _with_alpha(samples: Samples, encoding: Encoding) -> Samples:
+    """With an alpha channel if the encoding has one, and otherwise as it looks without."""
+    colour = samples.colour
+    if encoding.alpha:
+        opaque = samples.alpha is None
+        return replace(samples, alpha=np.full_like(colour[..., 0], white_of(colour.dtype))) if opaque else samples
+    return replace(
+        samples, colour=flattened(colour, samples.alpha) if encoding.clip.transparent else colour, alpha=None
+    )
+
+
+def _numbering(folder: Path, suffix: str) -> Callable[[Plate], Path]:
+    """Numbered frames keep their names. A video's frames are counted from 0."""
+    folder.mkdir()
+    counter = itertools.count()
+    return lambda plate: folder / f"{plate.file.stem if plate.file else format(next(counter), '06')}.{suffix}"
+
+
+def _adding_files(folder: Path, encoding: Encoding, overscan: bool) -> Callable[[Plate, Samples], None]:
+    clip, file_for, frames = encoding.clip, _numbering(folder, encoding.format), itertools.count()
+
+    def add(plate: Plate, samples: Samples) -> None:
+        if encoding.format == "png":
+            pictures.write(file_for(plate), samples)
+            return
+        first = clip.timecode if encoding.timecode else None
+        timecode = first and first.after(next(frames), clip.facts.rate)
+        like = (plate.file or clip.path) if encoding.format == clip.facts.kind else None
+        film.write(file_for(plate), samples, encoding.depth, clip.facts, timecode, like, overscan)
+
+    return add
+
+
+def _codec(encoding: Encoding, alpha: bool) -> Codec:
+    if encoding.format == "prores":
+        return _PRORES_4444 if alpha else _PRORES_HQ
+    if encoding.format == "lossless":
+        return _FFV1 if alpha or encoding.depth > 8 else _RGB_H264
+    return _VISUALLY_LOSSLESS
+
+
+def _movie_frame(plate: Plate, overlays: Sequence[Overlay], encoding: Encoding) -> av.VideoFrame:
+    """YUV stays YUV wherever the format allows."""
+    real = plate.picture if encoding.format == "mp4" else plate.stored
+    if isinstance(real, av.VideoFrame) and is_yuv(real.format) and encoding.alpha == encoding.clip.transparent:
+        if encoding.format != "lossless":
+            layout = _layout(encoding, real, encoding.alpha)
+            return overlaid_yuv(real, overlays, layout, limited=encoding.format == "prores")
+        layout = real.format.name if encoding.alpha else real.format.name.replace("yuva", "yuv")
+        if _codec(encoding, encoding.alpha) is _FFV1 and layout.startswith("yuv") and layout in _ffv1_layouts():
+            return overlaid_yuv(real, overlays, layout, exact=True)
+    return _from_rgb(_with_alpha(composited(plate, overlays, encoding), encoding), plate, encoding)
+
+
+def _ffv1_layouts() -> set[str]:
+    return {layout.name for layout in av.Codec("ffv1", "w").video_formats or ()}
+
+
+def _layout(encoding: Encoding, picture: av.VideoFrame, alpha: bool) -> str:
+    if encoding.format == "mp4":
+        return h264_layout(picture.width, picture.height)
+    return "yuva444p10le" if alpha else "yuv422p10le"
+
+
+def _from_rgb(samples: Samples, plate: Plate, encoding: Encoding) -> av.VideoFrame:
+    alpha, picture = samples.alpha is not None, plate.picture
+    if encoding.format != "lossless":
+        return yuv_from(samples, _layout(encoding, picture, alpha))
+    if encoding.depth == 8:
+        frame = _rgb_frame(samples, "bgra" if alpha else None)
+    else:
+        frame = _rgb_frame(samples, "gbrap16le" if alpha else "gbrp16le")
+    frame.color_primaries = BT2020 if samples.transfer.tag else picture.color_primaries
+    frame.color_trc = samples.transfer.tag or picture.color_trc
+    return frame
+
+
+def _rgb_frame(samples: Samples, layout: str | None = None) -> av.VideoFrame:
+    frame = frame_of(samples).reformat(format=layout)
+    frame.colorspace, frame.color_range = 0, ColorRange.JPEG
+    return frame

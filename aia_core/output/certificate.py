@@ -5,7 +5,8 @@ from dataclasses import asdict, astuple
 from typing import Any
 
 from aia_core import __version__
-from aia_core.media.writer import NOTICE
+from aia_core.media import NOTICE
+from aia_core.output.delivery import Delivery
 from aia_core.output.verdict import verdict_of
 from aia_core.provenance import pattern
 from aia_core.referees.expression import ExpressionReferee
@@ -24,7 +25,7 @@ Certificate = dict[str, Any]
 _PLACES = 5
 
 
-def certify(mint: Mint, format: str, label: bool, embeddings: Mapping[str, str]) -> Certificate:
+def certify(mint: Mint, delivery: Delivery, embeddings: Mapping[str, str]) -> Certificate:
     """Describe a mint that was read back from its saved file and scored by every referee.
 
     `embeddings` names the folder's private file.
@@ -45,14 +46,15 @@ def certify(mint: Mint, format: str, label: bool, embeddings: Mapping[str, str])
         "expression": _expression(mint),
         "spectral": _spectral(mint),
         "pulse": _pulse(mint),
-        "marks": {"watermark": pattern.VERSION, "label": label},
+        "marks": {"watermark": pattern.VERSION, "label": delivery.label},
         "history": [asdict(turn) for turn in mint.history],
         "cost": asdict(mint.cost),
         "consent": {"clip": mint.consent.record(), "faces": [consent.record() for consent in mint.identity.consents]},
-        "inputs": _inputs(mint),
+        "inputs": _inputs(mint, delivery),
+        "output": delivery.record(),
         "embeddings": embeddings,
         "models": _models(mint),
-        "settings": _settings(mint, format),
+        "settings": _settings(mint, delivery.encoding.format),
     }
     return dict(_plain(certificate))
 
@@ -131,7 +133,7 @@ def _pulse(mint: Mint) -> dict[str, Any]:
     return {"limit": referee.limit, "scores": [scores[a].value if a in scores else None for a in sorted(mint.anchors)]}
 
 
-def _inputs(mint: Mint) -> dict[str, Any]:
+def _inputs(mint: Mint, delivery: Delivery) -> dict[str, Any]:
     """Hashes, not names: a file's name is often a person's."""
     clip, (width, height) = mint.track.clip, mint.track.size
     return {
@@ -141,7 +143,7 @@ def _inputs(mint: Mint) -> dict[str, Any]:
             "width": width,
             "height": height,
             "rate": str(clip.facts.rate),
-            "conversion": clip.facts.conversion,
+            **delivery.of_the_clip(),
         },
         "faces": [{"sha256": portrait.sha256} for portrait in mint.identity.portraits],
     }

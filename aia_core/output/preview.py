@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from aia_core import gate
-from aia_core.media.overlay import overlaid_rgb
+from aia_core.media.overlay import matte_of, overlaid_rgb
+from aia_core.media.samples import alpha_of, flattened
 from aia_core.ops.arrays import Bytes
 from aia_core.output.folder import staging_beside
 from aia_core.output.pair import face_overlays, write_pair
@@ -39,16 +38,13 @@ def face(mint: Mint, frame: int) -> tuple[Bytes, Bytes]:
 
 
 def frames(mint: Mint, progress: Progress = silent) -> Iterator[tuple[Bytes, Bytes]]:
-    """Every whole frame, (H, W, 3), with its matte, (H, W)."""
+    """Every whole frame, (H, W, 3), with its matte, (H, W). What is transparent in the clip is grey."""
     gate.check_consent(mint)
     track = mint.track
     pictures = counted(track.clip.pictures(), "Compositing", track.length, progress)
-    for frame, (picture, overlays) in enumerate(zip(pictures, face_overlays(mint), strict=True)):
-        patch, matte = mint.patches.get(frame), np.zeros(track.size[::-1], np.uint8)
-        if patch:
-            in_frame, in_box = patch.box.shared(*track.size)
-            matte[in_frame] = patch.matte[in_box]
-        yield overlaid_rgb(picture, overlays), matte
+    for picture, overlays in zip(pictures, face_overlays(mint), strict=True):
+        alpha = alpha_of(picture) if track.clip.transparent else None
+        yield flattened(overlaid_rgb(picture, overlays), alpha), matte_of(overlays, *track.size)
 
 
 def write_picture(path: Path, rgb: Bytes) -> None:

@@ -7,12 +7,15 @@ from pathlib import Path
 
 from aia_core import gate, steps
 from aia_core.errors import InputError
+from aia_core.media.formats import Encoding, format_for
 from aia_core.media.writer import write_png
 from aia_core.output.certificate import Certificate, certify
+from aia_core.output.delivery import Delivery
 from aia_core.output.embeddings import embeddings_of, write_embeddings
 from aia_core.output.folder import publish, staging
-from aia_core.output.pair import as_saved, write_pair
+from aia_core.output.pair import as_saved, saved_swap, write_pair
 from aia_core.output.report import draw_report
+from aia_core.output.review import write_review
 from aia_core.output.seal import CERTIFICATE, REPORT, seal
 from aia_core.provenance.credentials import check_key
 from aia_core.provenance.keys import signing_key
@@ -24,7 +27,14 @@ from aia_core.types.mint import ONLY_ANCHORS, Mint
 
 
 def save(
-    mint: Mint, folder: Path, format: str = DEFAULTS.format, progress: Progress = silent, *, label: bool = False
+    mint: Mint,
+    folder: Path,
+    format: str = DEFAULTS.format,
+    progress: Progress = silent,
+    *,
+    label: bool = False,
+    layers: bool = False,
+    review: bool = False,
 ) -> Certificate:
     """Write the mint folder and return its certificate. A rejected mint writes nothing.
 
@@ -36,14 +46,19 @@ def save(
         raise InputError(ONLY_ANCHORS)
     key = signing_key()
     check_key(key)
+    clip = mint.track.clip
+    format = format_for(clip, format)
+    delivery = Delivery(Encoding(clip, format), label, layers, review)
     with staging(folder) as scratch:
         began = time.perf_counter()
-        write_pair(mint, scratch, format, progress, label=label)
+        write_pair(mint, scratch, format, progress, label=label, layers=layers)
         saved = _with_every_referee(as_saved(mint, scratch, format, progress))
         saved = replace(saved, cost=saved.cost.plus("save", began))
         saved = saved.with_scores(sorted(saved.patches), saved.recipe.referees.values(), progress)
-        certificate = certify(saved, format, label, write_embeddings(scratch, *embeddings_of(saved)))
+        certificate = certify(saved, delivery, write_embeddings(scratch, *embeddings_of(saved)))
         if certificate["verdict"] != "rejected":
+            if review:
+                write_review(scratch, clip, saved_swap(scratch, format), certificate, progress)
             write_png(scratch / REPORT, draw_report(saved, certificate))
             (scratch / CERTIFICATE).write_text(_as_json(certificate), encoding="utf-8", newline="\n")
             seal(scratch, key, progress)

@@ -1,8 +1,8 @@
 """Sign a mint folder so that no byte of it can change unnoticed, and check that none has.
 
-Every picture and video is signed with the certificate's hash. A C2PA signature leaves out its own padding and parts
-of an MP4's frame, so the report, signed last, also lists the hash of every other file, whole. What its own signature
-leaves out is covered by PNG's checksums.
+Every picture and video is signed with the certificate's hash, except EXR and DPX, which C2PA does not support. A
+signature also leaves out its own padding and parts of an MP4's frame. So the report, signed last, lists the hash of
+every other file, whole. What its own signature leaves out is covered by PNG's checksums.
 """
 
 from collections.abc import Iterable
@@ -11,7 +11,6 @@ from pathlib import Path
 
 from aia_core.errors import InputError
 from aia_core.media.photo import opened_picture
-from aia_core.output.embeddings import EMBEDDINGS
 from aia_core.provenance import credentials
 from aia_core.provenance.credentials import Credentials
 from aia_core.provenance.keys import SigningKey
@@ -36,7 +35,7 @@ class Seal:
 
 def seal(folder: Path, key: SigningKey, progress: Progress = silent) -> None:
     digest = sha256_of(folder / CERTIFICATE)
-    media = sorted(_names(folder) - {CERTIFICATE, REPORT, EMBEDDINGS})
+    media = sorted(filter(credentials.can_sign, _names(folder) - {REPORT}))
     for name in counted(media, "Signing", len(media), progress):
         credentials.sign(folder / name, key, certificate_sha256=digest)
     files = {name: sha256_of(folder / name) for name in sorted(_names(folder) - {CERTIFICATE, REPORT})}
@@ -63,7 +62,7 @@ def check_seal(folder: Path, roots: str | None = None, progress: Progress = sile
     for name in counted(shared, "Checking signatures", len(shared), progress):
         if sha256_of(folder / name) != listed[name]:
             faults["changed since it was signed"].append(name)
-        elif name not in (CERTIFICATE, EMBEDDINGS):
+        elif credentials.can_sign(name):
             own = credentials.read(folder / name, roots)
             if own is None or own.faults:
                 faults.setdefault(_complaint(own), []).append(name)

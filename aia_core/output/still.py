@@ -7,8 +7,9 @@ from typing import Any
 from PIL import Image
 
 from aia_core.errors import InputError, RefusedError
+from aia_core.media import NOTICE
 from aia_core.media.label import label_over
-from aia_core.media.writer import NOTICE, write_png
+from aia_core.media.writer import write_png
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.output.folder import staging_beside
 from aia_core.provenance import credentials

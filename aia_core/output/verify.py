@@ -20,7 +20,7 @@ from aia_core.provenance.detection import Finding
 from aia_core.provenance.keys import SELF_MADE
 from aia_core.runtime.progress import Progress, silent
 
-_SIGNS_OF_A_MINT = (CERTIFICATE, REPORT, "swap.mp4", "swap")
+_SIGNS_OF_A_MINT = (CERTIFICATE, REPORT, "swap.mp4", "swap.mov", "swap")
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,11 @@ def _media(path: Path, roots: str | None, progress: Progress) -> Verification:
     signed = None if path.is_dir() else credentials.read(path, roots)
     valid = signed is not None and not signed.faults
     try:
-        finding = detection.in_picture(read_photo(path)) if _is_still(path) else _in_clip(open_clip(path), progress)
+        finding = (
+            detection.in_picture(read_photo(path))
+            if _is_still(path)
+            else _in_clip(open_clip(path, whole=False), progress)
+        )
         watermark, found = _watermark_line(finding), finding.found
     except InputError as error:
         if signed is None:

@@ -14,13 +14,19 @@ from PIL import Image
 
 from aia_core import __version__
 from aia_core.errors import InputError, cause_of
-from aia_core.media.writer import NOTICE
+from aia_core.media import NOTICE
 from aia_core.provenance.keys import SigningKey
 
 ASSERTION = "org.aia.provenance"
 
 _SOURCE_TYPE = "http://cv.iptc.org/newscodes/digitalsourcetype/compositeWithTrainedAlgorithmicMedia"
-_TYPES = {".mp4": "video/mp4", ".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
+_TYPES = {
+    ".mp4": "video/mp4",
+    ".mov": "video/quicktime",
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+}
 _SETTINGS = {
     "verify": {"remote_manifest_fetch": False, "ocsp_fetch": False, "verify_after_sign": False},
     "builder": {"thumbnail": {"enabled": False}},
@@ -47,8 +53,12 @@ class Credentials:
     statement: Mapping[str, Any] = field(default_factory=dict)
 
 
+def can_sign(name: str) -> bool:
+    return Path(name).suffix.lower() in _TYPES
+
+
 def sign(path: Path, key: SigningKey, **statement: Any) -> None:
-    """Embed a manifest in an MP4, PNG or JPEG file, in place. It says that the media is synthetic."""
+    """Embed a manifest in an MP4, MOV, PNG or JPEG file, in place. It says that the media is synthetic."""
     signed = path.with_name(f".aia-{uuid.uuid4().hex}")
     try:
         with path.open("rb") as source, signed.open("w+b") as target:

@@ -7,6 +7,7 @@ from aia_core.errors import MissingAssetError
 _FOR_WAN = "pip install accelerate diffusers ftfy peft sentencepiece transformers"
 FIXES = {
     "onnxruntime": "pip install onnxruntime-gpu with an NVIDIA card, or onnxruntime without one, and never both",
+    "OpenImageIO": "pip install OpenImageIO",
     "onnx": "pip install onnx",
     **dict.fromkeys(("diffusers", "transformers", "accelerate", "ftfy", "peft"), _FOR_WAN),
 }

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from aia_core.geometry.mesh import face_centre, face_size
-from aia_core.media.clip import Clip, rgb_of
+from aia_core.media.clip import Clip
+from aia_core.media.samples import rgb_of
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.runtime.executor import parallel_map
 from aia_core.runtime.progress import Progress, counted

@@ -10,12 +10,15 @@ from footage import backdrop, sample_frames, sample_portrait, scaled, write_vide
 from PIL import Image, ImageFile
 
 from aia_core.errors import InputError
+from aia_core.media import NOTICE
 from aia_core.media import clip as clips
-from aia_core.media.clip import open_clip, rgb_of
+from aia_core.media.clip import open_clip
 from aia_core.media.decoding import landing
+from aia_core.media.formats import Encoding
 from aia_core.media.overlay import Overlay
 from aia_core.media.photo import read_photo
-from aia_core.media.writer import NOTICE, saved_path, writing
+from aia_core.media.samples import rgb_of
+from aia_core.media.writer import saved_path, writing
 
 
 def small(count=6):
@@ -24,10 +27,10 @@ def small(count=6):
 
 def rewritten(source, format="mp4", paint=None, **trim):
     clip, path = open_clip(source, **trim), saved_path(source.parent, "out", format)
-    with writing(path, clip, format) as writer:
-        for picture in clip.pictures():
-            before = rgb_of(picture)[11:40, 7:40]
-            writer.write(picture, [Overlay(7, 11, before, np.full_like(before, paint))] if paint else [])
+    with writing(path, Encoding(clip, format)) as write:
+        for plate in clip.plates():
+            before = rgb_of(plate.picture)[11:40, 7:40]
+            write(plate, [Overlay(7, 11, before, np.full_like(before, paint))] if paint else [])
     return path
 
 
@@ -98,7 +101,7 @@ def test_hdr_grey_comes_out_as_sdr_grey(tmp_path, transfer, name, grey):
     card = [np.full((32, 32, 3), round(grey * 65535), np.uint16)]
     tags = {"colorspace": 9, "color_primaries": 9, "color_trc": transfer}
     path = write_video(tmp_path / "hdr.mp4", card, pixels="yuv420p10le", tags=tags)
-    assert name in open_clip(path).facts.conversion
+    assert name in Encoding(open_clip(path), "mp4").conversion
     out = rewritten(path)
     assert decoded(out).mean() == pytest.approx(255 * (26 / 203) ** (1 / 2.4), abs=3)
     assert next(open_clip(out).pictures()).color_trc == 1
@@ -164,7 +167,7 @@ def test_a_photo_reads_the_same_however_it_was_saved(tmp_path, kind):
 def test_ten_bits_are_reduced_without_a_cast_and_the_facts_say_so(tmp_path):
     plain = [backdrop(96, 64)]
     path = write_video(tmp_path / "deep.mov", plain, pixels="yuv422p10le", tags={"colorspace": 1}, codec="prores_ks")
-    assert open_clip(path).facts.conversion == "10-bit reduced to 8-bit"
+    assert Encoding(open_clip(path), "mp4").conversion == "10-bit reduced to 8-bit"
     assert np.abs((decoded(rewritten(path)) - plain).mean((0, 1, 2))).max() < 2
 
 

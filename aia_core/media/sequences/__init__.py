@@ -1,0 +1,1 @@
+"""Numbered frames, one to a file."""
