@@ -1,74 +1,83 @@
 import datetime
-import itertools
-from collections import Counter, defaultdict
+import shutil
+from collections import Counter
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
-import torch
-from footage import sample_frames, scaled
-from hypothesis import given
-from hypothesis import strategies as st
+import pytest
+from batches import content, pairs_of, served
 
-from aia_core.factory.dataset import Quadruplets
+from aia_core.factory import batch
 from aia_core.factory.loading.service import read_index
-from aia_core.factory.people.splits import UNUSED, people, splits
 from aia_core.factory.store import Store
 
 
-def test_the_index_knows_a_person_as_a_and_as_b(reference):
-    rows = read_index(Store(reference)).to_pylist()
-    as_a = {row["person_a"] for row in rows if row["clip"] == "second.mp4"}
-    assert len(as_a) == 1 and as_a == {row["person_b"] for row in rows if "second" in row["face"]}
-    assert {row["expires"] for row in rows} == {None, datetime.date(2999, 1, 31)}
-    assert all((row["difficulty"] > 1) == (row["verdict"] == "flagged") for row in rows)
+def rows(folder):
+    return {row["pair"]: row for row in read_index(Store(folder)).to_pylist()}
+
+
+def test_the_index_joins_a_person_s_pairs_and_parts_look_alikes(reference):
+    first, second, _, fourth = (rows(reference)[pair] for pair in pairs_of(reference)[:4])
+    assert first["person_a"] == second["person_a"] != fourth["person_a"] == first["person_b"]
+    assert second["person_b"] == fourth["person_b"] not in (first["person_a"], first["person_b"])
+    assert (first["expires"], second["expires"]) == (datetime.date(2999, 1, 31), None)
+    assert all((row["difficulty"] > 1) == (row["verdict"] == "flagged") for row in rows(reference).values())
+
+
+def test_the_index_holds_no_embedding_and_no_path_from_the_manifest(reference):
+    for row in rows(reference).values():
+        assert not any(word in str(row) for word in ("first", "second é", "third", "release", str(reference)))
+        assert all(np.size(value) == 1 for name, value in row.items() if name != "models")
 
 
 def test_the_card_gives_yield_and_licences(reference):
-    card = (reference / "README.md").read_text(encoding="utf-8")
-    assert "| train | 2 | 2 | 50% |" in card
-    assert "| face_landmark.tflite | Apache-2.0 | 4 |" in card
+    card, found = (reference / "README.md").read_text("utf-8"), Counter(r["verdict"] for r in rows(reference).values())
+    assert f"| train | {found['accepted']} | {found['flagged']} | {found['accepted'] / 4:.0%} |" in card
+    assert "| open-nsfw.onnx | BSD-2-Clause | 4 |" in card
     assert "1 more were rejected" in card
 
 
-def test_quadruplets_come_in_both_directions_with_flagged_pairs_last(reference):
-    data = Quadruplets(reference)
-    samples = list(data)
-    assert [sample["verdict"] for sample in samples] == ["accepted"] * data.certified + ["flagged"] * 4
-    there, back = [sample for sample in samples if len(sample["source"]) == 3][:2]
-    real = torch.from_numpy(np.stack([scaled(frame, 224) for frame in sample_frames()[1:4]])).permute(0, 3, 1, 2)
-    assert (there["direction"], back["direction"]) == ("to_generated", "to_real")
-    assert torch.equal(there["source"], real) and torch.equal(back["target"], real)
-    assert torch.equal(there["target"], back["source"])
-    change, inside = (there["target"].float() - real).abs().mean(1, keepdim=True), there["matte"] > 127
-    assert change[inside].mean() > 2 * change[~inside].mean()
-    assert there["identity"].shape != back["identity"].shape
+@pytest.fixture
+def restate(inputs, data_set, tmp_path):
+    """Run the manifest again with some text replaced, and only its first `lines` rows."""
+    folder = shutil.copytree(inputs, tmp_path / "inputs")
+
+    def run(old="", new="", lines=5):
+        text = (inputs / "manifest.csv").read_text("utf-8").replace(old, new)
+        (folder / "manifest.csv").write_text("\n".join(text.splitlines()[: lines + 1]), "utf-8")
+        assert not batch.run(folder / "manifest.csv", data_set).minted
+        return served(data_set)
+
+    return run
 
 
-def test_expired_consent_hides_a_pair(data_set):
-    table = read_index(Store(data_set))
-    days = pa.array([datetime.date(2020, 1, 1), datetime.date.today(), None, None])
-    pq.write_table(table.drop_columns("expires").append_column("expires", days), data_set / "index.parquet")
-    assert {sample["pair"] for sample in Quadruplets(data_set, frames=1)} == set(table["pair"].to_pylist()[1:])
+@pytest.mark.parametrize(
+    "change", [("2999-01-31", "2020-01-31"), ("2999-01-31", "03/02/2020"), ("synthetic,1,0.5,,release 1", "no,1,0.5,,")]
+)
+def test_the_latest_statement_governs_both_ways_without_a_new_mint(restate, reference, data_set, change):
+    first, *others = pairs_of(reference)[:4]
+    assert restate(*change) == set(others)
+    assert "| Left out: consent has expired | 1 |" in (data_set / "README.md").read_text("utf-8")
+    assert restate("2999-01-31", "3000-01-31") == {first, *others}
+    assert rows(data_set)[first]["expires"] == datetime.date(3000, 1, 31)
+    assert content(data_set)[0] == content(reference)[0]
 
 
-def test_faces_are_one_person_by_a_shared_file_or_a_chain_of_likeness():
-    angles = np.radians([0, 30, 15, 90, 180])
-    embeddings = np.stack([np.cos(angles), np.sin(angles)], axis=1)
-    assert people([["a"], ["b"], ["c"], ["d"], ["e", "d"]], embeddings, np.cos(np.radians(20))) == [0, 0, 0, 1, 1]
+@pytest.mark.parametrize("deleted", [False, True])
+def test_consent_that_ends_for_a_file_ends_for_its_other_pairs(restate, reference, tmp_path, deleted):
+    if deleted:
+        (tmp_path / "inputs" / "=second é.png").unlink()
+    _, second, _, fourth, _ = pairs_of(reference)
+    assert restate("2999-01-31", "2020-01-31", lines=1) == {second, fourth}
 
 
-@given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 60)), max_size=80))
-def test_no_person_is_in_two_splits(pairs):
-    homes, chosen = defaultdict(set), splits(pairs)
-    for pair, split in zip(pairs, chosen, strict=True):
-        for person in pair if split != UNUSED else ():
-            homes[person].add(split)
-    assert all(len(found) == 1 for found in homes.values())
-    assert chosen.count("train") >= len(pairs) / 2
-
-
-def test_splits_lose_pairs_only_where_people_are_shared():
-    assert Counter(splits([(2 * n, 2 * n + 1) for n in range(100)])) == {"train": 80, "validation": 10, "test": 10}
-    crossed = Counter(splits(list(itertools.product(range(40), range(40, 80)))))
-    assert crossed["test"] and crossed["validation"] and crossed["train"] > 0.7 * 1600
+def test_a_name_overrides_the_encoder_for_earlier_pairs_too(inputs, reference, data_set, tmp_path):
+    manifest, (first, _, _, fourth, _) = tmp_path / "named.csv", pairs_of(reference)
+    manifest.write_text(
+        "clip,face,consent,start,tau,clip_person,face_person\n"
+        f"{inputs}/first.mp4,{inputs}/=second é.png,synthetic,1,0.5,Ann,Bea\n"
+        f"{inputs}/second.mp4,{inputs}/third.png,synthetic,,0.5,Cy,ANN\n",
+        "utf-8",
+    )
+    assert not batch.run(manifest, data_set).minted
+    first, fourth = rows(data_set)[first], rows(data_set)[fourth]
+    assert first["person_a"] == fourth["person_b"] and first["person_b"] != fourth["person_a"]

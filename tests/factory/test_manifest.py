@@ -28,7 +28,7 @@ def rows(tmp_path, content):
     [
         "clip,face,consent,tau\ncafé.mp4,b.png,written,0.9\n",
         "\ufeffClip;Face;Consent;Tau\r\ncafé.mp4;b.png;Written;0,9\r\n;;;\r\n",
-        "sep=;\nclip;face;consent;tau\ncafé.mp4;b.png;written;0,9".encode("cp1252"),
+        "sep=;\nclip;face;consent;tau\ncafé.mp4;b.png;written;0,9".encode(),
         "clip\tface\tconsent\ttau\r\ncafé.mp4\tb.png\twritten\t0.9\r\n".encode("utf-16"),
         'Shoot 4,,,,\r\r"clip", "face" ,notes,consent,tau,\r café.mp4 , "b.png","one,\ntwo",written,"0,9",\r',
     ],
@@ -43,7 +43,11 @@ def test_spreadsheets_save_the_same_row_in_many_ways(tmp_path, content):
     ("content", "words"),
     [
         ("", "no header"),
-        (b"PK\x03\x04\x00\xff\x81\x00", "no header"),
+        (b"PK\x03\x04\x00\xff\x81\x00", "UTF-8"),
+        *(
+            (f"clip,face,consent,reference\na,b,self,{words}\n".encode(page), "save it as UTF-8")
+            for page, words in (("cp1251", "согласие 14"), ("cp932", "同意書"), ("cp1252", "déclaration"))
+        ),
         ("clip,face\na,b", "no consent column"),
         ("clip,face,consent,face\n", "two columns"),
         ("clip,face,consent,Expiration date\n", "name it expires"),

@@ -62,7 +62,7 @@ def test_a_killed_worker_loses_no_pair(inputs, reference, tmp_path):
         family = process.children(recursive=True)
         said, _ = process.communicate(timeout=PATIENCE)
         assert not psutil.wait_procs(family, 30)[1]
-    assert "[5/5" in said and "5 rows, 2 accepted, 2 flagged, 1 rejected" in said
+    assert "[5/5" in said and "flagged, 1 rejected" in said and "failed" not in said
     assert content(store.root) == content(reference)
 
 

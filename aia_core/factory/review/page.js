@@ -77,7 +77,7 @@ function drawList() {
 
 async function select(pair) {
     [current, details, frame, drawn] = [pair ?? null, null, 0, false];
-    $("pair").hidden = !pair;
+    [$("pair").hidden, $("pair").dataset.shown] = [!pair, ""];
     const top = listed.indexOf(pair) * ROW_HEIGHT, list = $("list");
     list.scrollTop = Math.max(Math.min(list.scrollTop, top), top + ROW_HEIGHT - list.clientHeight);
     drawList();
@@ -128,6 +128,7 @@ function animate(now) {
     const height = picture.height / Math.min(details.strip, current.frames - number * details.strip);
     Object.assign($("frames"), { width: picture.width, height });
     $("frames").getContext("2d").drawImage(picture, 0, -(frame % details.strip) * height);
+    $("pair").dataset.shown = current.pair;
     $("frame").textContent = `Frame ${frame} of ${current.frames}`;
     details.charts.forEach((chart, place) => drawChart($("charts").children[place], chart, details, frame));
 }
@@ -150,7 +151,7 @@ function send(pair, decision) {
 }
 
 function decide(decision) {
-    if (decision === "accepted" && !details) return; // No one has seen this pair yet.
+    if (decision === "accepted" && !$("pair").dataset.shown) return; // No one has seen this pair yet.
     history.push([current, current.review]);
     send(current, decision);
     if (decision) move(1);
