@@ -53,7 +53,7 @@ def renew_real(store: Store, say: Say) -> None:
     for image, group in itertools.groupby(old, lambda row: row["real_image"]):
         rows, found = list(group), None
         with contextlib.suppress(AIAError):  # A damaged source is named when it is read for training.
-            clip = open_clip(store.root / rows[0]["real_video"], rows[0]["start"], rows[0]["frames"])
+            clip = open_clip(store.root / rows[0]["real_video"], rows[0]["start"], rows[0]["frames"], whole=False)
             embedding = np.frombuffer(rows[0]["faces"][0]["embedding"], np.float32)
             outside = _outside(clip, embedding)
             found = outside and _keep(store, Path(image).stem, *outside)
