@@ -26,8 +26,8 @@ from aia_core.factory.people.splits import SPLITS, UNUSED
 from aia_core.factory.people.uses import note_use
 from aia_core.factory.reference import renew_real
 from aia_core.factory.store import Say, Store, read_json
-from aia_core.media.clip import Clip, open_clip, rgb_of
-from aia_core.media.writer import writing
+from aia_core.media.clip import Clip, open_clip
+from aia_core.media.writer import write_as_seen
 from aia_core.output.folder import check_free, publish, staging
 from aia_core.output.seal import CERTIFICATE
 from aia_core.provenance import credentials
@@ -123,7 +123,7 @@ def _sample(pair: Pair, work: Path) -> dict[str, Path | bytes]:
     row, root = pair.row, pair.store.root
     real = work / f"{key(row['real_video'], row['start'], row['frames'])}.mp4"
     if not real.exists():
-        _write_real(open_clip(root / row["real_video"], row["start"], row["frames"]), real)
+        _write_real(open_clip(root / row["real_video"], row["start"], row["frames"], whole=False), real)
     return {
         "real.mp4": real,
         "swap.mp4": _as_mp4(pair, "generated_video", work),
@@ -174,10 +174,7 @@ def _as_mp4(pair: Pair, column: str, work: Path) -> Path:
     path, copy = pair.store.root / pair.row[column], work / f"{column}.mp4"
     if path.suffix == ".mp4":
         return path
-    clip = open_clip(path)
-    with writing(copy, clip, "lossless", matte=column == "matte") as writer:
-        for picture in clip.pictures():
-            writer.write(picture, [])
+    write_as_seen(copy, open_clip(path))
     credentials.sign(copy, signing_key(), certificate_sha256=sha256_of(path.parent / CERTIFICATE))
     return copy
 
@@ -188,11 +185,12 @@ def _write_real(clip: Clip, path: Path) -> None:
         stream = None
         for number, picture in enumerate(clip.pictures()):
             if picture.format.name != "yuv420p" or picture.width % 2 or picture.height % 2:
-                picture = av.VideoFrame.from_ndarray(rgb_of(picture), format="rgb24")
+                picture = av.VideoFrame.from_ndarray(clip.seen(picture), format="rgb24")
             if stream is None:
                 codec = "libx264rgb" if picture.format.is_rgb else "libx264"
-                stream = file.add_stream(codec, clip.facts.rate, {"qp": "0", "preset": "veryfast"})
-                assert isinstance(stream, av.VideoStream)
+                added = file.add_stream(codec, clip.facts.rate, {"qp": "0", "preset": "veryfast"})
+                assert isinstance(added, av.VideoStream)
+                stream = added
                 stream.width, stream.height, stream.pix_fmt = picture.width, picture.height, picture.format.name
                 for tag in (
                     () if picture.format.is_rgb else ("colorspace", "color_range", "color_primaries", "color_trc")

@@ -62,6 +62,10 @@ class Clip:
         """Upright SDR frames in their own pixel format, with their times."""
         return (plate.picture for plate in self.plates())
 
+    def seen(self, picture: av.VideoFrame, rgb: Bytes | None = None) -> Bytes:
+        """One of its pictures, or `rgb` made from that, as (H, W, 3) with grey where the picture is transparent."""
+        return flattened(rgb_of(picture) if rgb is None else rgb, alpha_of(picture) if self.transparent else None)
+
     def frames(self, *, flat: bool = False) -> Generator[Bytes, None, None]:
         """The same frames as (H, W, 3) RGB. Close the generator before the file is removed: Windows insists.
 
@@ -71,7 +75,7 @@ class Clip:
         for picture in self.pictures():
             # FFmpeg's aligned buffers fit badly into freed ones, so holding them makes memory grow with the clip.
             rgb = rgb_of(picture, reformatter).copy()
-            yield flattened(rgb, alpha_of(picture)) if flat and self.transparent else rgb
+            yield self.seen(picture, rgb) if flat else rgb
 
 
 def open_clip(

@@ -12,6 +12,7 @@ import numpy as np
 from av.video.frame import PictureType
 from av.video.reformatter import ColorRange
 
+from aia_core.media.clip import Clip
 from aia_core.media.formats import FORMATS, Encoding
 from aia_core.media.movie import Codec, movie
 from aia_core.media.overlay import Overlay, overlaid
@@ -88,6 +89,13 @@ def writing_matte(path: Path, encoding: Encoding) -> Iterator[Callable[[Plate, B
 
     with movie(path, encoding.clip, codec, silent=True) as written:
         yield write
+
+
+def write_as_seen(path: Path, clip: Clip) -> None:
+    """A clip of any depth as RGB H.264 that holds exactly what `Clip.seen` gives."""
+    with movie(path, clip, _RGB_H264) as written:
+        for picture in clip.pictures():
+            written.add(_rgb_frame(Samples(clip.seen(picture))), picture)
 
 
 def composited(plate: Plate, overlays: Sequence[Overlay], encoding: Encoding) -> Samples:

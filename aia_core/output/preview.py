@@ -10,7 +10,6 @@ from pathlib import Path
 
 from aia_core import gate
 from aia_core.media.overlay import matte_of, overlaid_rgb
-from aia_core.media.samples import alpha_of, flattened
 from aia_core.ops.arrays import Bytes
 from aia_core.output.folder import staging_beside
 from aia_core.output.pair import face_overlays, write_pair
@@ -43,8 +42,7 @@ def frames(mint: Mint, progress: Progress = silent) -> Iterator[tuple[Bytes, Byt
     track = mint.track
     pictures = counted(track.clip.pictures(), "Compositing", track.length, progress)
     for picture, overlays in zip(pictures, face_overlays(mint), strict=True):
-        alpha = alpha_of(picture) if track.clip.transparent else None
-        yield flattened(overlaid_rgb(picture, overlays), alpha), matte_of(overlays, *track.size)
+        yield track.clip.seen(picture, overlaid_rgb(picture, overlays)), matte_of(overlays, *track.size)
 
 
 def write_picture(path: Path, rgb: Bytes) -> None:

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from aia_core.media.clip import Clip
 from aia_core.media.movie import Codec, movie
-from aia_core.media.samples import Samples, alpha_of, flattened, rgb_of
+from aia_core.media.samples import Samples
 from aia_core.media.yuv import yuv_from
 from aia_core.ops.arrays import Bytes
 from aia_core.output.audit import margins
@@ -34,8 +34,7 @@ def write_review(folder: Path, real: Clip, swap: Clip, certificate: Certificate,
     ):
         pairs = counted(zip(pictures, swaps, strict=True), "Writing the review", certificate["frames"], progress)
         for frame, (picture, swapped) in enumerate(pairs):
-            before = flattened(rgb_of(picture), alpha_of(picture) if real.transparent else None)
-            written.add(yuv_from(Samples(board.showing(frame, before, swapped)), "yuv420p"), picture)
+            written.add(yuv_from(Samples(board.showing(frame, real.seen(picture), swapped)), "yuv420p"), picture)
 
 
 class _Board:

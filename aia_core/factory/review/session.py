@@ -20,7 +20,7 @@ from aia_core.factory.people.forget import settle
 from aia_core.factory.people.forgotten import doubts, read_forgotten
 from aia_core.factory.review.decisions import decide
 from aia_core.factory.store import Say, Store, read_parquet
-from aia_core.media.writer import NOTICE
+from aia_core.media import NOTICE
 from aia_core.ops.arrays import Bytes
 from aia_core.output.certificate import Certificate
 
