@@ -8,6 +8,7 @@ import numpy as np
 
 from aia_core import steps
 from aia_core.edits.foreign import changes_from, fitted, shape_offsets_in
+from aia_core.edits.scene import shows_same_scene
 from aia_core.errors import InputError
 from aia_core.media.clip import Clip
 from aia_core.provenance import screen
@@ -47,9 +48,15 @@ def mint_from_frames(
     skipped = 0 if swap.length == track.length else clip.start
     frames = itertools.islice(swap.frames(), skipped, skipped + track.length)
     patches = {}
-    for frame, rgb in enumerate(counted(frames, "Importing", track.length, progress)):
+    pairs = zip(frames, clip.frames(), strict=False)
+    for frame, (rgb, real) in enumerate(counted(pairs, "Importing", track.length, progress)):
         if seen := track.observations.get(frame):
             rgb = fitted(rgb, track.size, "the swap")
+            if not shows_same_scene(rgb, real, seen.mesh):
+                raise InputError(
+                    f"frame {frame} of the swap shows another scene than the clip, even away from the face; "
+                    "give a swap that was made from this clip, with the same framing and the same first frame"
+                )
             offsets = shape_offsets_in(seen, rgb)
             # A frame in which the other tool broke the face is kept, for the referees to fail.
             offsets = np.zeros_like(seen.mesh) if offsets is None else offsets

@@ -21,6 +21,11 @@ def spectral_margin(h: Scores, epsilon: float) -> Scores:
     return epsilon - abs(h)
 
 
+def middle_band_margin(ratio: Scores, floor: float) -> Scores:
+    """One-sided: B may well have stronger features than A."""
+    return ratio - floor
+
+
 def ceiling_margin(score: Scores, limit: float) -> Scores:
     """For the pulse and the expression, where less is better."""
     return limit - score

@@ -7,11 +7,13 @@ import av
 import cv2
 import numpy as np
 import pytest
+from footage import sample_portrait, scaled
 
 from aia_core import gate, registry, steps
 from aia_core.edits import incoming
 from aia_core.edits.imported import mint_from_frames
 from aia_core.edits.painted import set_anchor
+from aia_core.edits.scene import shows_same_scene
 from aia_core.errors import InputError, RefusedError
 from aia_core.media.clip import open_clip
 from aia_core.output import preview
@@ -125,6 +127,24 @@ def test_a_swap_of_the_whole_file_is_trimmed_like_the_clip_and_any_other_length_
     assert np.array_equal(patch.rgb, patch.box.cut(real[9]))
     with pytest.raises(InputError, match="the swap has 3 frames and the clip has 2"):
         mint_from_frames(tracked, identity, stored(tmp_path, real[:3], "short.mov"))
+
+
+@pytest.mark.parametrize("kind", ["another person", "mirrored", "shifted", "blank"])
+def test_a_video_that_was_not_made_from_the_clip_is_refused(kind, tracked, identity, real, tmp_path):
+    wrong = {
+        "another person": scaled(sample_portrait(), 350),
+        "mirrored": real[0][:, ::-1].copy(),
+        "shifted": np.roll(real[0], 25, axis=1),
+        "blank": real[0] * 0,
+    }
+    with pytest.raises(InputError, match="frame 0 of the swap shows another scene"):
+        mint_from_frames(tracked, identity, stored(tmp_path, [wrong[kind]] * len(real)))
+
+
+def test_a_graded_blurred_and_grainy_swap_is_still_the_same_scene(tracked, real):
+    grain = np.random.default_rng(0).normal(0, 8, real[0].shape)
+    graded = (255 * (cv2.GaussianBlur(real[0], (0, 0), 4) / 255) ** 1.4 * (1, 0.8, 0.7) + grain).clip(0, 255)
+    assert shows_same_scene(graded.astype(np.uint8), real[0], tracked.track.observations[0].mesh)
 
 
 def test_painted_and_imported_pictures_are_screened(minted, tracked, identity, real, monkeypatch):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from footage import backdrop, pasted, sample_frames, scaled, write_video
 from PIL import Image
 
 from aia_core import gate
@@ -13,6 +14,7 @@ from aia_core.media.photo import read_photo
 from aia_core.provenance import screen
 from aia_core.runtime import assets
 from aia_core.runtime.fetch import fetch
+from aia_core.tracking.orientation import quarter_turns
 
 
 def test_opencv_runs_the_model_as_onnxruntime_does(sample_face, sample_clip):
@@ -60,6 +62,26 @@ def test_a_refused_photo_ends_the_command_with_one_line(score, monkeypatch, samp
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_portrait_on_its_side_is_judged_as_it_would_be_upright(turns, tmp_path, consent):
+    """On its side, the real model scores this clothed portrait over the limit."""
+    turned = np.ascontiguousarray(np.rot90(sample_frames()[0], turns))
+    assert turns == 2 or screen.score(turned) > screen.THRESHOLD
+    assert np.array_equal(np.rot90(turned, quarter_turns(turned)), sample_frames()[0])
+    gate.load_clip(write_video(tmp_path / "turned.mp4", [turned]), consent)
+
+
+@pytest.mark.parametrize(("side", "refused_when"), [(350, "upright"), (150, "upright"), (150, "as stored")])
+def test_turning_a_picture_is_no_way_past_the_screen(side, refused_when, monkeypatch):
+    """A small face on its side may be someone lying down, so then the picture must pass both ways."""
+    upright = pasted(backdrop(400, 400), scaled(sample_frames()[0], side), 25, 25)
+    stored = np.ascontiguousarray(np.rot90(upright))
+    bad = upright if refused_when == "upright" else stored
+    monkeypatch.setattr(screen, "score", lambda rgb: float(np.array_equal(rgb, bad)))
+    with pytest.raises(RefusedError):
+        screen.check_picture(stored, "the picture")
+
+
 def test_nothing_passes_a_screen_that_cannot_load(monkeypatch, sample_clip, sample_face, consent):
     monkeypatch.setenv("AIA_SOURCES", "none")
     monkeypatch.setattr(assets, "CONTENT_SCREEN", replace(assets.CONTENT_SCREEN, name="absent.onnx"))
@@ -72,7 +94,7 @@ def test_nothing_passes_a_screen_that_cannot_load(monkeypatch, sample_clip, samp
 
 def test_screening_can_be_cancelled(sample_clip, consent):
     def cancel(stage, done, total):
-        if done == 2:
+        if (stage, done) == ("Screening", 2):
             raise InterruptedError(stage)
 
     with pytest.raises(InterruptedError, match="Screening"):
