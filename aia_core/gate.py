@@ -9,6 +9,7 @@ from aia_core.errors import InputError
 from aia_core.media.clip import Clip, open_clip
 from aia_core.provenance import screen
 from aia_core.provenance.consent import Consent, Statement
+from aia_core.provenance.lineage import lineage_of
 from aia_core.runtime.progress import Progress, counted, silent
 from aia_core.tracking.portrait import read_portrait
 from aia_core.types.identity import Identity
@@ -34,11 +35,13 @@ def load_clip(
 ) -> Footage:
     consent.check(path.name)
     clip = open_clip(path, start, frames, progress, rate=rate)
+    lineage = lineage_of(clip)
+    lineage.check(path.name)
     screen.check_clip(clip, progress)
     if clip.transparent:  # That was the colour under the alpha, which is not what a viewer sees.
         seen = counted(clip.frames(flat=True), "Screening", clip.length, progress)
         screen.check_frames(seen, float(clip.facts.rate), str(path), start)
-    return Footage(clip, Consent(consent, clip.sha256))
+    return Footage(clip, Consent(consent, clip.sha256, lineage))
 
 
 def load_identity(photos: Sequence[Path], consent: Statement) -> Identity:

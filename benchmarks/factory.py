@@ -95,7 +95,8 @@ def _fill(store: Store, path: Path, model: Store) -> None:
     assert not list(checked(read_manifest(path), DEFAULTS, store, Keys(path.parent, store), jobs))
     for a, job in enumerate(jobs.values()):
         for b, pair in enumerate(job.rows, 100):
-            certificate["inputs"]["clip"]["sha256"], certificate["inputs"]["faces"][0]["sha256"] = str(a), str(b)
+            for files in (certificate["inputs"], certificate["consent"]):
+                files["clip"]["sha256"], files["faces"][0]["sha256"] = str(a), str(b)
             store.pair(pair).mkdir()
             certificate["embeddings"] = write_embeddings(store.pair(pair), embeddings[a], embeddings[b])
             (store.pair(pair) / "certificate.json").write_text(json.dumps(certificate))

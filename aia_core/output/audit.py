@@ -15,7 +15,7 @@ from aia_core.ops.arrays import Floats
 from aia_core.output.certificate import Certificate
 from aia_core.output.embeddings import People
 from aia_core.output.verdict import frame_list
-from aia_core.referees.margins import ceiling_margin, identity_margin, spectral_margin
+from aia_core.referees.margins import ceiling_margin, identity_margin, middle_band_margin, spectral_margin
 from aia_core.runtime.progress import Progress, counted
 from aia_core.types.encoder import chip_at
 
@@ -41,6 +41,9 @@ def margins(certificate: Certificate) -> Floats:
     ]
     if spectral["epsilon"]:
         rows.append(spectral_margin(np.array(spectral["scores"], float), spectral["epsilon"]))
+    if spectral["epsilon"] and (middle := spectral.get("middle")):  # Format 1 has neither this nor `unmeasured`.
+        rows.append(middle_band_margin(np.array(middle["scores"], float), middle["floor"]))
+        rows[-1][spectral["unmeasured"]] = -1
     if expression := certificate.get("expression"):  # Release 0.1.0 had no such channel, and named no roles.
         rows.append(ceiling_margin(np.array(expression["scores"], float), expression["limit"]))
     if all(block.get("role") == "driver" for key, block in _encoders(certificate).items() if key != _HELD_OUT):

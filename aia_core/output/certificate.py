@@ -12,7 +12,7 @@ from aia_core.provenance import pattern
 from aia_core.referees.expression import ExpressionReferee
 from aia_core.referees.identity import IdentityReferee
 from aia_core.referees.pulse import PulseReferee
-from aia_core.referees.spectral import SpectralReferee
+from aia_core.referees.spectral import MIDDLE_FLOOR, SpectralReferee
 from aia_core.runtime import assets
 from aia_core.types.encoder import Encoder
 from aia_core.types.engines import Engine, Score
@@ -23,6 +23,7 @@ FORMAT = 2
 Certificate = dict[str, Any]
 
 _PLACES = 5
+_SKIN_STATISTICS = ("kurtosis", "real_kurtosis", "autocorrelation", "real_autocorrelation")
 
 
 def certify(mint: Mint, delivery: Delivery, embeddings: Mapping[str, str]) -> Certificate:
@@ -50,6 +51,7 @@ def certify(mint: Mint, delivery: Delivery, embeddings: Mapping[str, str]) -> Ce
         "history": [asdict(turn) for turn in mint.history],
         "cost": asdict(mint.cost),
         "consent": {"clip": mint.consent.record(), "faces": [consent.record() for consent in mint.identity.consents]},
+        "earlier": [earlier.record() for earlier in mint.consent.lineage.mints],
         "inputs": _inputs(mint, delivery),
         "output": delivery.record(),
         "embeddings": embeddings,
@@ -123,7 +125,9 @@ def _spectral(mint: Mint) -> dict[str, Any]:
         "cutoff": referee.cutoff,
         "scores": _per_frame(mint, "spectral"),
         "max_abs": max(abs(score.value) for score in scores),
-        **{name: sum(score.notes[name] for score in scores) / len(scores) for name in scores[0].notes},
+        "middle": {"floor": MIDDLE_FLOOR, "scores": _per_frame(mint, "spectral", lambda score: score.notes["middle"])},
+        "unmeasured": sorted(frame for frame, score in mint.scores["spectral"].items() if not score.notes["measured"]),
+        **{name: sum(score.notes[name] for score in scores) / len(scores) for name in _SKIN_STATISTICS},
     }
 
 

@@ -63,8 +63,8 @@ def read_people(folder: Path, certificate: Mapping[str, Any]) -> People:
     people: list[Person] = []
     for mint, pair in zip(mints, [stored, *stored["earlier"]], strict=True):
         a, b = ({name: np.array(vector, np.float32) for name, vector in pair[who].items()} for who in "ab")
-        photos = tuple(face["sha256"] for face in mint["inputs"]["faces"])
-        people += [Person("A", (mint["inputs"]["clip"]["sha256"],), mint["subject"], a), Person("B", photos, "", b)]
+        photos = tuple(face["sha256"] for face in mint["consent"]["faces"])
+        people += [Person("A", (mint["consent"]["clip"]["sha256"],), mint["subject"], a), Person("B", photos, "", b)]
     return People(people[0], people[1], tuple(people[2:]))
 
 

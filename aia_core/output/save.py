@@ -11,6 +11,7 @@ from aia_core.media.formats import Encoding, format_for
 from aia_core.media.writer import write_png
 from aia_core.output.certificate import Certificate, certify
 from aia_core.output.delivery import Delivery
+from aia_core.output.earlier import earlier_embeddings, for_the_video
 from aia_core.output.embeddings import embeddings_of, write_embeddings
 from aia_core.output.folder import publish, staging
 from aia_core.output.pair import as_saved, saved_swap, write_pair
@@ -19,6 +20,7 @@ from aia_core.output.review import write_review
 from aia_core.output.seal import CERTIFICATE, REPORT, seal
 from aia_core.provenance.credentials import check_key
 from aia_core.provenance.keys import signing_key
+from aia_core.provenance.lineage import file_of
 from aia_core.referees.expression import ExpressionReferee
 from aia_core.referees.pulse import PulseReferee
 from aia_core.runtime.progress import Progress, silent
@@ -55,13 +57,14 @@ def save(
         saved = _with_every_referee(as_saved(mint, scratch, format, progress))
         saved = replace(saved, cost=saved.cost.plus("save", began))
         saved = saved.with_scores(sorted(saved.patches), saved.recipe.referees.values(), progress)
-        certificate = certify(saved, delivery, write_embeddings(scratch, *embeddings_of(saved)))
+        private = write_embeddings(scratch, *embeddings_of(saved), earlier_embeddings(saved))
+        certificate = certify(saved, delivery, private)
         if certificate["verdict"] != "rejected":
             if review:
                 write_review(scratch, clip, saved_swap(scratch, format), certificate, progress)
             write_png(scratch / REPORT, draw_report(saved, certificate))
             (scratch / CERTIFICATE).write_text(_as_json(certificate), encoding="utf-8", newline="\n")
-            seal(scratch, key, progress)
+            seal(scratch, key, progress, file_of(clip), **for_the_video(saved, certificate))
             publish(scratch, folder)
     return certificate
 

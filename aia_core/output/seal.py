@@ -8,11 +8,12 @@ every other file, whole. What its own signature leaves out is covered by PNG's c
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from aia_core.errors import InputError
 from aia_core.media.photo import opened_picture
 from aia_core.provenance import credentials
-from aia_core.provenance.credentials import Credentials
+from aia_core.provenance.credentials import Credentials, Parent
 from aia_core.provenance.keys import SigningKey
 from aia_core.runtime.fetch import sha256_of
 from aia_core.runtime.progress import Progress, counted, silent
@@ -33,11 +34,19 @@ class Seal:
     credentials: Credentials | None
 
 
-def seal(folder: Path, key: SigningKey, progress: Progress = silent) -> None:
+def seal(
+    folder: Path, key: SigningKey, progress: Progress = silent, source: Path | None = None, **statement: Any
+) -> None:
+    """The swap's credentials also name `source` as their parent, and hold `statement`."""
     digest = sha256_of(folder / CERTIFICATE)
     media = sorted(filter(credentials.can_sign, _names(folder) - {REPORT}))
+    parent = credentials.parent_of(source) if source else Parent()
     for name in counted(media, "Signing", len(media), progress):
-        credentials.sign(folder / name, key, certificate_sha256=digest)
+        if name.startswith("swap"):
+            credentials.sign(folder / name, key, parent, certificate_sha256=digest, **statement)
+            parent = Parent()  # Of a folder of frames only the first carries them, since each would hash the source.
+        else:
+            credentials.sign(folder / name, key, certificate_sha256=digest)
     files = {name: sha256_of(folder / name) for name in sorted(_names(folder) - {CERTIFICATE, REPORT})}
     credentials.sign(folder / REPORT, key, certificate_sha256=digest, files=files)
 

@@ -18,6 +18,7 @@ from aia_core.provenance import credentials, detection
 from aia_core.provenance.credentials import Credentials
 from aia_core.provenance.detection import Finding
 from aia_core.provenance.keys import SELF_MADE
+from aia_core.runtime.fetch import sha256_of
 from aia_core.runtime.progress import Progress, silent
 
 _SIGNS_OF_A_MINT = (CERTIFICATE, REPORT, "swap.mp4", "swap.mov", "swap")
@@ -33,7 +34,7 @@ class Verification:
 
 
 def verify(path: Path, trust: Path | None = None, progress: Progress = silent) -> Verification:
-    """A mint folder passes if nothing in it disagrees, and other media if it has valid credentials or the watermark.
+    """A mint folder passes if nothing in it disagrees, and other media if it is marked as AI-generated.
 
     `trust` is a PEM file of the roots whose signers are trusted. Without it, no signer is.
     """
@@ -76,8 +77,7 @@ def _mint_folder(folder: Path, roots: str | None, progress: Progress) -> Verific
 
 
 def _media(path: Path, roots: str | None, progress: Progress) -> Verification:
-    signed = None if path.is_dir() else credentials.read(path, roots)
-    valid = signed is not None and not signed.faults
+    signed = _credentials_of(path, roots)
     try:
         finding = (
             detection.in_picture(read_photo(path))
@@ -89,9 +89,22 @@ def _media(path: Path, roots: str | None, progress: Progress) -> Verification:
         if signed is None:
             raise
         watermark, found = f"watermark: not checked, because {error}", False
-    synthetic = found or (signed is not None and signed.synthetic)
-    outcome = "marked as AI-generated" if synthetic else "signed" if valid else "no valid mark"
-    return Verification(valid or found, outcome, [_credentials_line(signed), watermark])
+    lines = [_credentials_line(signed), watermark]
+    if signed and signed.faults:
+        return Verification(False, "FAILED", lines)
+    beside = path.resolve().parent / CERTIFICATE
+    if signed and (digest := signed.statement.get("certificate_sha256")) and beside.is_file():
+        own = "is this file's own, unchanged" if sha256_of(beside) == digest else "is NOT this file's, or has changed"
+        lines.append(f"certificate: the {CERTIFICATE} beside it {own}")
+    marked = found or bool(signed and signed.synthetic)
+    return Verification(marked, "marked as AI-generated" if marked else "not marked as AI-generated", lines)
+
+
+def _credentials_of(path: Path, roots: str | None) -> Credentials | None:
+    """For a folder of frames, the first that are invalid, or else those of its first frame."""
+    files = sorted(file for file in path.iterdir() if credentials.can_sign(file.name)) if path.is_dir() else [path]
+    each = [credentials.read(file, roots) for file in files if file.is_file()]
+    return next((found for found in each if found and found.faults), each[0] if each else None)
 
 
 def _is_still(path: Path) -> bool:

@@ -3,7 +3,8 @@
 import io
 import json
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -31,7 +32,9 @@ _SETTINGS = {
     "verify": {"remote_manifest_fetch": False, "ocsp_fetch": False, "verify_after_sign": False},
     "builder": {"thumbnail": {"enabled": False}},
 }
-_MANIFEST_BOX, _HEAD = b"jumdc2pa", 2**22
+_TRUST = {"trust_config": "1.3.6.1.4.1.62558.2.1"}  # C2PA's own key usage, which the library does not take by itself.
+_TRACES, _HEAD = (b"jumdc2pa", b"c2pa.signature"), 2**22
+_PARENT = {"title": "source", "relationship": "parentOf", "label": "source"}  # A file's name is often a person's.
 _UNTRUSTED = "signingCredential.untrusted"
 
 
@@ -44,6 +47,7 @@ class Credentials:
         signer: The names and serial number in the signer's certificate. Anyone can write any name there.
         synthetic: Whether the manifest says that a trained model made some of the media.
         statement: What was given to `sign`.
+        inherited: The same for each file that this one was made from, by whatever tool.
     """
 
     faults: tuple[str, ...]
@@ -51,18 +55,41 @@ class Credentials:
     signer: tuple[str, str, str] = ("", "", "")
     synthetic: bool = False
     statement: Mapping[str, Any] = field(default_factory=dict)
+    inherited: tuple[Mapping[str, Any], ...] = ()
+
+
+@dataclass(frozen=True)
+class Parent:
+    """What a file was made from. If `file` is given, its credentials are carried over, without their `thumbnails`."""
+
+    file: Path | None = None
+    thumbnails: tuple[str, ...] = ()
+
+
+def parent_of(path: Path) -> Parent:
+    """Credentials that do not hold vouch for nothing, and are left behind."""
+    found = read(path)
+    if found is None or found.faults:
+        return Parent()
+    with path.open("rb") as file, _reader(_kind(path), file, None) as reader:
+        if "c2pa.databoxes" in reader.json():  # Early manifests keep pictures there, and nothing can take them out.
+            return Parent()
+        manifests = json.loads(reader.detailed_json())["manifests"]
+    assertions = ((label, name) for label, manifest in manifests.items() for name in manifest["assertion_store"])
+    pictures = ((label, name) for label, name in assertions if name.startswith(("c2pa.thumbnail", "c2pa.depthmap")))
+    return Parent(path, tuple(f"self#jumbf=/c2pa/{label}/c2pa.assertions/{name}" for label, name in pictures))
 
 
 def can_sign(name: str) -> bool:
     return Path(name).suffix.lower() in _TYPES
 
 
-def sign(path: Path, key: SigningKey, **statement: Any) -> None:
+def sign(path: Path, key: SigningKey, parent: Parent | None = None, **statement: Any) -> None:
     """Embed a manifest in an MP4, MOV, PNG or JPEG file, in place. It says that the media is synthetic."""
     signed = path.with_name(f".aia-{uuid.uuid4().hex}")
     try:
         with path.open("rb") as source, signed.open("w+b") as target:
-            _sign(_TYPES[path.suffix.lower()], source, target, key, statement)
+            _sign(_TYPES[path.suffix.lower()], source, target, key, statement, parent)
         signed.replace(path)
     finally:
         signed.unlink(missing_ok=True)
@@ -78,22 +105,45 @@ def check_key(key: SigningKey) -> None:
         raise InputError(f"C2PA does not accept the key in {key.path} ({', '.join(found.faults if found else ())})")
 
 
-def _sign(kind: str, source: IO[bytes], target: IO[bytes], key: SigningKey, statement: Mapping[str, Any]) -> None:
-    action = {"action": "c2pa.created", "digitalSourceType": _SOURCE_TYPE, "description": NOTICE}
-    assertions = {"c2pa.actions": {"actions": [action]}, ASSERTION: {"synthetic": True, **statement}}
+def _sign(
+    kind: str,
+    source: IO[bytes],
+    target: IO[bytes],
+    key: SigningKey,
+    statement: Mapping[str, Any],
+    parent: Parent | None = None,
+) -> None:
+    assertions = {"c2pa.actions": {"actions": _actions(parent)}, ASSERTION: {"synthetic": True, **statement}}
     manifest = {
         "claim_generator_info": [{"name": "AIA", "version": __version__}],
         "assertions": [{"label": label, "data": data, "created": True} for label, data in assertions.items()],
+        "ingredients": [_PARENT] if parent and not parent.file else [],
+        **({"redactions": parent.thumbnails} if parent and parent.thumbnails else {}),
     }
     try:
         with (
-            c2pa.Context.from_dict(_SETTINGS) as context,
+            c2pa.Context.from_dict({**_SETTINGS, "trust": _TRUST}) as context,
             c2pa.Signer.from_info(c2pa.C2paSignerInfo(key.algorithm, key.chain, key.secret, None)) as signer,
             c2pa.Builder(manifest, context=context) as builder,
         ):
+            if parent and parent.file:
+                with parent.file.open("rb") as file:
+                    builder.add_ingredient(_PARENT, _kind(parent.file), file)
             builder.sign(signer, kind, source, target)
     except c2pa.C2paError as error:
         raise InputError(f"signing with the key in {key.path} failed ({error})") from None
+
+
+def _actions(parent: Parent | None) -> list[dict[str, Any]]:
+    made = {"digitalSourceType": _SOURCE_TYPE, "description": NOTICE}
+    if parent is None:
+        return [{"action": "c2pa.created", **made}]
+    redacted = {"action": "c2pa.redacted", "reason": "c2pa.PII.present"}
+    return [
+        {"action": "c2pa.opened", "parameters": {"ingredientIds": [_PARENT["label"]]}},
+        {"action": "c2pa.edited", **made},
+        *({**redacted, "parameters": {"redacted": address}} for address in parent.thumbnails),
+    ]
 
 
 def read_roots(path: Path) -> str:
@@ -108,19 +158,30 @@ def read_roots(path: Path) -> str:
 def read(path: Path, roots: str | None = None) -> Credentials | None:
     """A file's credentials, checked, or None if it has none. Only `roots` are trusted, never this user's own key."""
     with path.open("rb") as file:
-        return _read(_TYPES.get(path.suffix.lower(), path.suffix[1:].lower()), file, roots)
+        return _read(_kind(path), file, roots)
+
+
+def _kind(path: Path) -> str:
+    return _TYPES.get(path.suffix.lower(), path.suffix[1:].lower())
+
+
+@contextmanager
+def _reader(kind: str, file: IO[bytes], roots: str | None) -> Iterator[c2pa.Reader]:
+    settings = {**_SETTINGS, "trust": {**_TRUST, "trust_anchors": roots} if roots else _TRUST}
+    with c2pa.Context.from_dict(settings) as context, c2pa.Reader(kind, file, context=context) as reader:
+        yield reader
 
 
 def _read(kind: str, file: IO[bytes], roots: str | None) -> Credentials | None:
-    settings = {**_SETTINGS, "trust": {"trust_anchors": roots}} if roots else _SETTINGS
     try:
-        with c2pa.Context.from_dict(settings) as context, c2pa.Reader(kind, file, context=context) as reader:
+        with _reader(kind, file, roots) as reader:
             store = json.loads(reader.json())
-    except (c2pa.C2paError.ManifestNotFound, c2pa.C2paError.NotSupported, c2pa.C2paError.RemoteManifest):
+    except (c2pa.C2paError.NotSupported, c2pa.C2paError.RemoteManifest):
         return None
     except (c2pa.C2paError, UnicodeError) as error:
-        file.seek(0)  # A file that is not media at all raises the same errors as one whose manifest is damaged.
-        return Credentials((cause_of(error),)) if _MANIFEST_BOX in file.read(_HEAD) else None
+        file.seek(0)  # A file with no manifest raises the same errors as one whose manifest is damaged.
+        head = file.read(_HEAD)
+        return Credentials((cause_of(error),)) if any(trace in head for trace in _TRACES) else None
     manifest, state = store.get("manifests", {}).get(store.get("active_manifest"), {}), store.get("validation_state")
     codes = [status["code"] for status in store.get("validation_status", []) if status["code"] != _UNTRUSTED]
     if state not in ("Valid", "Trusted"):
@@ -134,4 +195,10 @@ def _read(kind: str, file: IO[bytes], roots: str | None) -> Credentials | None:
         signer=(signature.get("issuer", ""), signature.get("common_name", ""), signature.get("cert_serial_number", "")),
         synthetic=any("trainedalgorithmic" in action.get("digitalSourceType", "").lower() for action in actions),
         statement=statement if isinstance(statement, dict) else {},
+        inherited=tuple(
+            entry["data"]
+            for parent in store["manifests"].values()
+            for entry in parent.get("assertions", [])
+            if parent is not manifest and entry["label"] == ASSERTION and isinstance(entry["data"], dict)
+        ),
     )

@@ -83,18 +83,12 @@ class Lineup:
 
     def by_location(self, place: FaceLocation) -> Person:
         """If that frame has been trimmed away, the face in it serves as a photo."""
-
-        def is_there(mesh: Floats) -> bool:
-            return bool(np.linalg.norm(face_centre(mesh) - (place.x, place.y)) < 0.3 * place.size)
-
         frame, about = place.frame - self.clip.start, f"frame {place.frame} of its file"
         for person in self.people:
-            if frame in person.fits and is_there(person.fits[frame].mesh):
+            if frame in person.fits and _is_at(person.fits[frame].mesh, place):
                 return person
-        if place.frame < self.clip.facts.length:
-            (rgb,) = replace(self.clip, start=place.frame, length=1).frames()
-            for face in (face for face in faces_in(rgb) if is_there(face.mesh)):
-                return self.by_photo(self.encoder.embed([chip(self.encoder, rgb, face.mesh)])[0], about)
+        if (embedding := embedding_at(self.clip, place, self.encoder)) is not None:
+            return self.by_photo(embedding, about)
         raise self._which_one(f"the face that was picked in {self.clip.path} is not in {about}")
 
     @cached_property
@@ -121,6 +115,19 @@ class Lineup:
         listed = "; ".join(f"{number} ({described(person)})" for number, person in enumerate(self.numbered, 1))
         how = "Choose by number, by left, right or largest, or by a photo (--subject)"
         return SubjectNeededError(f"{cause}. The people are: {listed}. {how}", self.locations)
+
+
+def embedding_at(clip: Clip, place: FaceLocation, encoder: Encoder) -> Floats | None:
+    """None if the clip's file has no face there."""
+    if not 0 <= place.frame < clip.facts.length:
+        return None
+    (rgb,) = replace(clip, start=place.frame, length=1).frames()
+    chips = [chip(encoder, rgb, face.mesh) for face in faces_in(rgb) if _is_at(face.mesh, place)]
+    return np.asarray(encoder.embed(chips)[0]) if chips else None
+
+
+def _is_at(mesh: Floats, place: FaceLocation) -> bool:
+    return bool(np.linalg.norm(face_centre(mesh) - (place.x, place.y)) < 0.3 * place.size)
 
 
 def _first_x(person: Person) -> float:

@@ -68,6 +68,15 @@ def test_a_bad_key_file_is_named(content, words, tmp_path, monkeypatch):
         keys.signing_key()
 
 
+def test_a_key_whose_only_usage_is_c2pas_own_signs_and_is_trusted(picture, tmp_path, monkeypatch):
+    monkeypatch.setattr(keys.ExtendedKeyUsageOID, "EMAIL_PROTECTION", x509.ObjectIdentifier("1.3.6.1.4.1.62558.2.1"))
+    (tmp_path / "studio.pem").write_bytes(studio := keys.new_key("Studio"))
+    monkeypatch.setenv("AIA_SIGNING_KEY", str(tmp_path / "studio.pem"))
+    credentials.check_key(keys.signing_key())
+    credentials.sign(picture, keys.signing_key())
+    assert not credentials.read(picture).faults and credentials.read(picture, root_of(studio)).trusted
+
+
 def test_a_key_that_readers_would_reject_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(keys.ExtendedKeyUsageOID, "EMAIL_PROTECTION", keys.ExtendedKeyUsageOID.SERVER_AUTH)
     (tmp_path / "server.pem").write_bytes(keys.new_key("A web server"))

@@ -84,7 +84,17 @@ def test_a_changed_video_fails_the_command(copy, verify):
     (copy / "swap.mp4").write_bytes(content)
     status, said = verify(copy)
     assert status == 1 and "swap.mp4: changed" in said
-    assert "INVALID" in verify(copy / "swap.mp4")[1]
+    status, said = verify(copy / "swap.mp4")
+    assert status == 1 and "INVALID" in said
+
+
+def test_a_video_whose_manifest_is_damaged_fails_despite_its_watermark(copy, verify):
+    assert "beside it is this file's own" in verify(copy / "swap.mp4")[1]
+    content = (copy / "swap.mp4").read_bytes()
+    place = content.index(b"uuid") + 6
+    (copy / "swap.mp4").write_bytes(content[:place] + b"\xff" + content[place + 1 :])
+    status, said = verify(copy / "swap.mp4")
+    assert status == 1 and "INVALID" in said and "watermark: found" in said
 
 
 @pytest.mark.parametrize("name", FILES)
