@@ -7,11 +7,13 @@ import tarfile
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import astuple
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import av
 import pyarrow.compute as pc
+from av.container import OutputContainer
 from av.video.frame import PictureType
 from PIL import Image
 
@@ -26,8 +28,9 @@ from aia_core.factory.people.splits import SPLITS, UNUSED
 from aia_core.factory.people.uses import note_use
 from aia_core.factory.reference import renew_real
 from aia_core.factory.store import Say, Store, read_json
+from aia_core.media import NOTICE
 from aia_core.media.clip import Clip, open_clip
-from aia_core.media.writer import write_as_seen
+from aia_core.media.samples import rgb_of
 from aia_core.output.folder import check_free, publish, staging
 from aia_core.output.seal import CERTIFICATE
 from aia_core.provenance import credentials
@@ -123,7 +126,7 @@ def _sample(pair: Pair, work: Path) -> dict[str, Path | bytes]:
     row, root = pair.row, pair.store.root
     real = work / f"{key(row['real_video'], row['start'], row['frames'])}.mp4"
     if not real.exists():
-        _write_real(open_clip(root / row["real_video"], row["start"], row["frames"], whole=False), real)
+        _write_lossless(open_clip(root / row["real_video"], row["start"], row["frames"]), real)
     return {
         "real.mp4": real,
         "swap.mp4": _as_mp4(pair, "generated_video", work),
@@ -174,29 +177,32 @@ def _as_mp4(pair: Pair, column: str, work: Path) -> Path:
     path, copy = pair.store.root / pair.row[column], work / f"{column}.mp4"
     if path.suffix == ".mp4":
         return path
-    write_as_seen(copy, open_clip(path))
+    _write_lossless(open_clip(path), copy, NOTICE)
     credentials.sign(copy, signing_key(), certificate_sha256=sha256_of(path.parent / CERTIFICATE))
     return copy
 
 
-def _write_real(clip: Clip, path: Path) -> None:
-    """Only the frames that the pair uses, without loss. The clip's sound and metadata stay behind."""
+def _write_lossless(clip: Clip, path: Path, comment: str = "") -> None:
+    """The frames as the loader sees them. The clip's sound and metadata stay behind."""
     with av.open(str(path), "w") as file:
-        stream = None
+        file.metadata["comment"] = comment
+        stream: av.VideoStream | None = None
         for number, picture in enumerate(clip.pictures()):
             if picture.format.name != "yuv420p" or picture.width % 2 or picture.height % 2:
-                picture = av.VideoFrame.from_ndarray(clip.seen(picture), format="rgb24")
-            if stream is None:
-                codec = "libx264rgb" if picture.format.is_rgb else "libx264"
-                added = file.add_stream(codec, clip.facts.rate, {"qp": "0", "preset": "veryfast"})
-                assert isinstance(added, av.VideoStream)
-                stream = added
-                stream.width, stream.height, stream.pix_fmt = picture.width, picture.height, picture.format.name
-                for tag in (
-                    () if picture.format.is_rgb else ("colorspace", "color_range", "color_primaries", "color_trc")
-                ):
-                    setattr(stream.codec_context, tag, getattr(picture, tag))
+                picture = av.VideoFrame.from_ndarray(rgb_of(picture), format="rgb24")
+            stream = stream or _lossless_stream(file, picture, clip.facts.rate)
             picture.pts, picture.time_base, picture.pict_type = number, 1 / clip.facts.rate, PictureType.NONE
             file.mux(stream.encode(picture))
         assert stream
         file.mux(stream.encode(None))
+
+
+def _lossless_stream(file: OutputContainer, first: av.VideoFrame, rate: Fraction) -> av.VideoStream:
+    stream = file.add_stream(
+        "libx264rgb" if first.format.is_rgb else "libx264", rate, {"qp": "0", "preset": "veryfast"}
+    )
+    assert isinstance(stream, av.VideoStream)
+    stream.width, stream.height, stream.pix_fmt = first.width, first.height, first.format.name
+    for tag in () if first.format.is_rgb else ("colorspace", "color_range", "color_primaries", "color_trc"):
+        setattr(stream.codec_context, tag, getattr(first, tag))
+    return stream

@@ -41,7 +41,7 @@ class Take:
 
     @property
     def subject_photo(self) -> str | None:
-        return None if self.subject in CHOICES["subject"] else self.subject
+        return None if self.subject in CHOICES["subject"] or self.subject.isdecimal() else self.subject
 
 
 @dataclass(frozen=True, slots=True)

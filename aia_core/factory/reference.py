@@ -90,7 +90,7 @@ def _outside(clip: Clip, embedding: Floats) -> tuple[Bytes, int] | None:
 
 
 def _frame(clip: Clip, frame: int) -> Bytes:
-    with contextlib.closing(dataclasses.replace(clip, start=frame, length=1).frames()) as frames:
+    with contextlib.closing(dataclasses.replace(clip, start=frame, length=1).frames(flat=True)) as frames:
         return next(frames)
 
 

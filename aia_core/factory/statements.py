@@ -66,7 +66,8 @@ def _files(row: Row, keys: Keys, by_pair: dict[str, list[Row]]) -> Iterable[tupl
         a, *b = keys.people(row)
     except (AIAError, OSError, ValueError):
         return [(("clip", row.take.clip), row.clip_consent), (("face", "|".join(row.faces)), row.face_consent)]
-    return [(a, row.clip_consent), *((photo, row.face_consent) for photo in b)]
+    clip = ("clip", row.take.clip) if row.take.subject.isdecimal() else a  # Only tracking tells who has that number.
+    return [(clip, row.clip_consent), *((photo, row.face_consent) for photo in b)]
 
 
 def _last_day(statement: Statement) -> datetime.date:

@@ -14,7 +14,7 @@ from aia_core.errors import AIAError, InputError, MissingAssetError
 from aia_core.factory.jobs import Job, Outcome, outcome_of
 from aia_core.factory.keys import person_keys
 from aia_core.factory.manifest import Row, located
-from aia_core.factory.people.forgotten import read_forgotten, refuse_face
+from aia_core.factory.people.forgotten import read_forgotten, refuse_face, refuse_files
 from aia_core.factory.record import write_record
 from aia_core.factory.store import read_json, write_json
 from aia_core.output.certificate import Certificate
@@ -63,7 +63,8 @@ def track(job: Job) -> steps.Tracked:
     row = max(job.rows.values(), key=_consent_lasts)  # One row's consent may have ended since the rows were checked.
     take, settings = row.take, row.settings
     footage = gate.load_clip(located(job.folder, take.clip), row.clip_consent, take.start, take.frames)
-    subject = located(job.folder, take.subject) if take.subject_photo else take.subject
+    word = int(take.subject) if take.subject.isdecimal() else take.subject
+    subject = located(job.folder, take.subject) if take.subject_photo else word
     return steps.track(footage, _tracker(settings.encoder, settings.device, settings.finder, settings.masks), subject)
 
 
@@ -85,6 +86,7 @@ def mint_row(job: Job, pair: str, tracked: Callable[[], steps.Tracked]) -> Certi
 def _refuse_forgotten(job: Job, row: Row, track: Track, identity: Identity) -> None:
     if forgotten := read_forgotten(job.store):
         a, b = person_keys(track.clip.sha256, track.subject, [portrait.sha256 for portrait in identity.portraits])
+        refuse_files(forgotten, [a])  # A numbered subject's key is known only now.
         refuse_face(forgotten, track.embedding, [a], bool(row.names[0]))
         for photo, embedding in zip(b, identity.embeddings(track.recognizer), strict=True):
             refuse_face(forgotten, embedding, [photo], bool(row.names[1]))
