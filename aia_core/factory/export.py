@@ -28,9 +28,8 @@ from aia_core.factory.people.splits import SPLITS, UNUSED
 from aia_core.factory.people.uses import note_use
 from aia_core.factory.reference import renew_real
 from aia_core.factory.store import Say, Store, read_json
-from aia_core.media import NOTICE
 from aia_core.media.clip import Clip, open_clip
-from aia_core.media.samples import rgb_of
+from aia_core.media.writer import write_as_seen
 from aia_core.output.folder import check_free, publish, staging
 from aia_core.output.seal import CERTIFICATE
 from aia_core.provenance import credentials
@@ -126,7 +125,7 @@ def _sample(pair: Pair, work: Path) -> dict[str, Path | bytes]:
     row, root = pair.row, pair.store.root
     real = work / f"{key(row['real_video'], row['start'], row['frames'])}.mp4"
     if not real.exists():
-        _write_lossless(open_clip(root / row["real_video"], row["start"], row["frames"]), real)
+        _write_real(open_clip(root / row["real_video"], row["start"], row["frames"], whole=False), real)
     return {
         "real.mp4": real,
         "swap.mp4": _as_mp4(pair, "generated_video", work),
@@ -177,19 +176,18 @@ def _as_mp4(pair: Pair, column: str, work: Path) -> Path:
     path, copy = pair.store.root / pair.row[column], work / f"{column}.mp4"
     if path.suffix == ".mp4":
         return path
-    _write_lossless(open_clip(path), copy, NOTICE)
+    write_as_seen(copy, open_clip(path))
     credentials.sign(copy, signing_key(), certificate_sha256=sha256_of(path.parent / CERTIFICATE))
     return copy
 
 
-def _write_lossless(clip: Clip, path: Path, comment: str = "") -> None:
+def _write_real(clip: Clip, path: Path) -> None:
     """The frames as the loader sees them. The clip's sound and metadata stay behind."""
     with av.open(str(path), "w") as file:
-        file.metadata["comment"] = comment
         stream: av.VideoStream | None = None
         for number, picture in enumerate(clip.pictures()):
             if picture.format.name != "yuv420p" or picture.width % 2 or picture.height % 2:
-                picture = av.VideoFrame.from_ndarray(rgb_of(picture), format="rgb24")
+                picture = av.VideoFrame.from_ndarray(clip.seen(picture), format="rgb24")
             stream = stream or _lossless_stream(file, picture, clip.facts.rate)
             picture.pts, picture.time_base, picture.pict_type = number, 1 / clip.facts.rate, PictureType.NONE
             file.mux(stream.encode(picture))

@@ -5,7 +5,6 @@ from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,8 +16,8 @@ from aia_core.factory.loading.crops import fitted, steady_squares, without_strea
 from aia_core.factory.store import Store, read_json
 from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.media.photo import read_photo
-from aia_core.media.samples import rgb_of
-from aia_core.media.sources import source_at
+from aia_core.media.samples import alpha_of, flattened, rgb_of
+from aia_core.media.sources import VideoFile, source_at
 from aia_core.ops.arrays import Bytes
 from aia_core.output.audit import margins
 from aia_core.output.certificate import Certificate
@@ -70,7 +69,7 @@ class Pair:
         starts = {"real_video": self.row["start"], "generated_video": 0, "matte": 0}
         with ExitStack() as stack:
             videos = [
-                stack.enter_context(closing(_frames(self.store.root / self.row[column], start + frames.start)))
+                stack.enter_context(closing(self._frames(column, start + frames.start)))
                 for column, start in starts.items()
             ]
             for frame in frames:
@@ -90,9 +89,10 @@ class Pair:
             stacked.append(np.concatenate([rgb.transpose(2, 0, 1) for rgb in pictures])[: MATTE.stop])
         return np.stack(stacked)
 
-
-def _frames(path: Path, start: int) -> Generator[Bytes, None, None]:
-    """`open_clip` would first read the whole file, to count its frames and to hash it."""
-    reformatter = VideoReformatter()
-    for plate in source_at(path).plates(start):
-        yield rgb_of(plate.picture, reformatter)
+    def _frames(self, column: str, start: int) -> Generator[Bytes, None, None]:
+        """`open_clip` would first read the whole file, to count its frames and to hash it."""
+        source, reformatter = source_at(self.store.root / self.row[column]), VideoReformatter()
+        # Transparency is grey on both sides of a pair. Release 0.1.0 did that to pictures, and not to video.
+        flat = self.certificate["inputs"]["clip"].get("alpha", not isinstance(source, VideoFile))
+        for plate in source.plates(start):
+            yield flattened(rgb_of(plate.picture, reformatter), alpha_of(plate.picture) if flat else None)
