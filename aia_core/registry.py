@@ -5,7 +5,7 @@ An engine that cannot be had is an error: nothing stands in for it.
 """
 
 import importlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -15,10 +15,12 @@ from aia_core.runtime import assets
 
 if TYPE_CHECKING:
     from aia_core.render.skeleton import Body
+    from aia_core.runtime.progress import Progress
     from aia_core.settings import Settings
     from aia_core.types.encoder import Encoder
     from aia_core.types.engines import Swapper, Synthesizer, Tracker
     from aia_core.types.identity import Identity
+    from aia_core.types.mint import Mint
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ WITNESSES = ("sface", "dlib")
 """The embedded encoders, best first. One of them joins a verdict whose own encoders all drove the engine."""
 
 _TRACKER, _BODY = Entry("tracking.tracker", "MeshTracker"), Entry("tracking.dwpose", models=(assets.DWPOSE,))
+_TRIAL = Entry("output.trial", "saved_versions")
 
 
 def usable(device: str) -> str:
@@ -125,6 +128,11 @@ def synthesizer(name: str, identity: "Identity", settings: "Settings") -> "Synth
 
 def body(device: str) -> "Body | None":
     return _BODY.build(usable(device))
+
+
+def trial_save(mint: "Mint", frames: Sequence[int], progress: "Progress") -> "Iterable[Mint]":
+    """The loop's view of the way out, which lies above it."""
+    return _TRIAL.build(mint, frames, progress)
 
 
 def optional_models() -> tuple[assets.Asset, ...]:

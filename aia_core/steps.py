@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from aia_core import registry
 from aia_core.errors import InputError
 from aia_core.gate import Footage, check_consent
-from aia_core.loop import driver, planning
+from aia_core.loop import planning, saving
 from aia_core.loop.pins import check_pins
 from aia_core.loop.scheduler import Watch
 from aia_core.masks.mattes import with_masks
@@ -157,7 +157,7 @@ def spectral_referee(mint: Mint, epsilon: float | None) -> SpectralReferee:
 def close_loop(
     mint: Mint, policy: Policy | None = None, progress: Progress = silent, watch: Watch = lambda _: None
 ) -> Mint:
-    """Lines 5 to 20, with the pulse and expression checks added to the mint's referees."""
+    """Lines 5 to 20, with the pulse and expression checks added to the mint's referees, and a trial save."""
     synthesizer = mint.synthesizer
     if "identity" not in mint.recipe.referees:
         raise InputError("the loop needs identity scores to steer by; put IdentityScore before it")
@@ -170,7 +170,7 @@ def close_loop(
             mint = synthesize(planned, synthesizer, progress)
     mint = _referee(replace(mint, recipe=replace(mint.recipe, policy=policy)), PulseReferee(), progress)
     mint = _referee(mint, ExpressionReferee(), progress)
-    return driver.run(mint, policy, progress, watch)
+    return saving.run(mint, policy, registry.trial_save, progress, watch)
 
 
 def _checked(mint: Mint, policy: Policy | None) -> Policy:

@@ -12,6 +12,7 @@ from aia_core.types.patch import Patch, interleaved
 from aia_core.types.track import Track
 
 _BATCH, _FEWEST = 16, 4  # With fewer, reading the weights takes longer than using them.
+_SAVING_SHARE, _SAVING_LEAST = 0.15, 0.025  # Of the room above an encoder's τ; and as a cosine.
 _SAMPLES = 24  # Frames that A's embedding is taken from.
 
 
@@ -41,6 +42,12 @@ class IdentityReferee(Referee):
     @property
     def others(self) -> tuple["IdentityReferee", ...]:
         return (*self.further, self.held_out) if self.held_out else self.further
+
+    @property
+    def saving_cost(self) -> float:
+        """More than marking and encoding have been seen to take from a frame's margin."""
+        rooms = [1 - judge.encoder.tau for judge in (self, *self.further)]
+        return max(max(_SAVING_SHARE * room, _SAVING_LEAST) * rooms[0] / room for room in rooms)
 
     def score(
         self, track: Track, patches: Mapping[int, Patch], anchors: Collection[int], frames: Sequence[int]
