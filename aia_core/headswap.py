@@ -74,14 +74,19 @@ def swap_files(
     chosen: HeadSettings,
     *,
     pose: Path | None = None,
+    matte: Path | None = None,
     label: bool = False,
     progress: Progress = silent,
 ) -> tuple[str, ...]:
-    """Write the marked and signed picture, and return the notes on it."""
+    """Write the marked and signed picture and any matte, and return the notes on it."""
     still.check_still(output)
+    if matte:
+        still.check_matte(matte, output)
     people = gate.load_identity([head], head_consent), gate.load_identity([body], body_consent)
     swapped = swap(*people, chosen, pose=read_photo(pose) if pose else None, progress=progress)
-    swapped.save(output, label=label)
+    _, changed = swapped.save(output, label=label)
+    if matte:
+        still.save_matte(matte, changed, output)
     return swapped.notes
 
 

@@ -16,6 +16,7 @@ def register(add: AddParser) -> None:
     command.add_argument("head", type=Path, metavar="HEAD", help="a photo of the new head")
     command.add_argument("body", type=Path, metavar="BODY", help="the picture whose head is replaced")
     command.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="a new .png or .jpg")
+    command.add_argument("--matte", type=Path, metavar="FILE", help="a new .png, white where the picture changed")
     command.add_argument("--pose", type=Path, metavar="PICTURE", help=HELP_POSE)
     command.add_argument("--label", action="store_true", help=HELP_LABEL)
     add_consent(command, _PEOPLE)
@@ -38,6 +39,7 @@ def run(options: argparse.Namespace) -> int:
             body,
             chosen,
             pose=options.pose,
+            matte=options.matte,
             label=options.label,
             progress=progress,
         )

@@ -1,6 +1,6 @@
 """Write frames into a movie, with the clip's frame times, timecode, sound and subtitles."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -27,20 +27,24 @@ class Codec(NamedTuple):
     threads: int = 4
 
 
+ChooseCodec = Callable[[av.VideoFrame], Codec]
+"""Given the first frame."""
+
+
 @contextmanager
-def movie(path: Path, clip: Clip, codec: Codec, *, silent: bool = False) -> Iterator["Movie"]:
+def movie(path: Path, clip: Clip, choose: ChooseCodec, *, silent: bool = False) -> Iterator["Movie"]:
     """An MP4 or a MOV, by the name's suffix. If it is `silent`, it has no sound and no subtitles."""
     with ExitStack() as stack:
         target = stack.enter_context(av.open(str(path), "w", format=path.suffix[1:], options=_MUXING))
         target.metadata["comment"] = NOTICE
-        written = Movie(target, clip, codec, None if silent else stack)
+        written = Movie(target, clip, choose, None if silent else stack)
         yield written
         written.finish()
 
 
 class Movie:
-    def __init__(self, target: OutputContainer, clip: Clip, codec: Codec, sources: ExitStack | None) -> None:
-        self._target, self._clip, self._codec, self._sources = target, clip, codec, sources
+    def __init__(self, target: OutputContainer, clip: Clip, choose: ChooseCodec, sources: ExitStack | None) -> None:
+        self._target, self._clip, self._choose, self._sources = target, clip, choose, sources
         self._stream: av.VideoStream | None = None
         self._tracks: list[Soundtrack | Subtitles] = []
         self._durations: dict[int | None, int] = {}
@@ -62,14 +66,14 @@ class Movie:
             track.write_until(self._end * tick)
 
     def _open(self, frame: av.VideoFrame, tick: Fraction, turned: bool) -> av.VideoStream:
-        clip = self._clip
-        stream = self._target.add_stream(self._codec.name, clip.facts.rate, self._codec.options)
+        clip, chosen = self._clip, self._choose(frame)
+        stream = self._target.add_stream(chosen.name, clip.facts.rate, chosen.options)
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height, stream.pix_fmt = frame.width, frame.height, frame.format.name
         codec = stream.codec_context
         stream.time_base = codec.time_base = tick
-        codec.thread_count, codec.max_b_frames = self._codec.threads, 0
-        codec.thread_type = "SLICE" if self._codec.name == "ffv1" else "FRAME"
+        codec.thread_count, codec.max_b_frames = chosen.threads, 0
+        codec.thread_type = "SLICE" if chosen.name == "ffv1" else "FRAME"
         codec.colorspace, codec.color_range = frame.colorspace, frame.color_range
         codec.color_primaries, codec.color_trc = frame.color_primaries, frame.color_trc
         if aspect := clip.facts.pixel_aspect:

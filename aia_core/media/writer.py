@@ -1,6 +1,8 @@
 """Write a clip again with changes, or a matte or layer for it, in any format. Every file says that it is synthetic."""
 
+import functools
 import itertools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -27,6 +29,7 @@ from aia_core.ops.arrays import Bytes
 _VISUALLY_LOSSLESS = Codec("libx264", {"qp": "8", "preset": "ultrafast", "tune": "psnr", "x264-params": "subme=1"})
 _MATTE = Codec("libx264", {"crf": "11", "preset": "ultrafast"}, threads=2)
 _RGB_H264 = Codec("libx264rgb", {"qp": "0", "preset": "ultrafast"})
+_DEEP_H264, _IN_DEEP_H264 = _RGB_H264._replace(name="libx264"), ("yuv420p10le", "yuv422p10le", "yuv444p10le")
 _FFV1 = Codec("ffv1", {"level": "3", "g": "1"})
 _PRORES_HQ, _PRORES_4444 = (Codec("prores_aw", {"profile": profile, "vendor": "apl0"}) for profile in "34")
 
@@ -53,7 +56,7 @@ def writing(path: Path, encoding: Encoding) -> Iterator[Callable[[Plate, Sequenc
         add = _adding_files(path, encoding, overscan=True)
         yield lambda plate, overlays: add(plate, _with_alpha(composited(plate, overlays, encoding), encoding))
         return
-    with movie(path, encoding.clip, _codec(encoding, encoding.alpha)) as written:
+    with movie(path, encoding.clip, functools.partial(_codec, encoding.format)) as written:
         yield lambda plate, overlays: written.add(_movie_frame(plate, overlays, encoding), plate.picture)
 
 
@@ -63,7 +66,7 @@ def writing_layer(path: Path, encoding: Encoding) -> Iterator[Callable[[Plate, S
     if not encoding.container:
         yield _adding_files(path, encoding, overscan=False)
         return
-    with movie(path, encoding.clip, _codec(encoding, alpha=True), silent=True) as written:
+    with movie(path, encoding.clip, functools.partial(_codec, encoding.format), silent=True) as written:
         yield lambda plate, samples: written.add(_from_rgb(samples, plate, encoding), plate.picture)
 
 
@@ -87,13 +90,13 @@ def writing_matte(path: Path, encoding: Encoding) -> Iterator[Callable[[Plate, B
             frame.pict_type = PictureType.I
         written.add(frame, plate.picture)
 
-    with movie(path, encoding.clip, codec, silent=True) as written:
+    with movie(path, encoding.clip, lambda _: codec, silent=True) as written:
         yield write
 
 
 def write_as_seen(path: Path, clip: Clip) -> None:
     """A clip of any depth as RGB H.264 that holds exactly what `Clip.seen` gives."""
-    with movie(path, clip, _RGB_H264) as written:
+    with movie(path, clip, lambda _: _RGB_H264) as written:
         for picture in clip.pictures():
             written.add(_rgb_frame(Samples(clip.seen(picture))), picture)
 
@@ -146,11 +149,12 @@ def _adding_files(folder: Path, encoding: Encoding, overscan: bool) -> Callable[
     return add
 
 
-def _codec(encoding: Encoding, alpha: bool) -> Codec:
-    if encoding.format == "prores":
-        return _PRORES_4444 if alpha else _PRORES_HQ
-    if encoding.format == "lossless":
-        return _FFV1 if alpha or encoding.depth > 8 else _RGB_H264
+def _codec(format: str, frame: av.VideoFrame) -> Codec:
+    layout, even = frame.format.name, frame.width % 2 == frame.height % 2 == 0
+    if format == "prores":
+        return _PRORES_4444 if layout.startswith("yuva") else _PRORES_HQ
+    if format == "lossless":
+        return _RGB_H264 if layout == "rgb24" else _DEEP_H264 if layout in _IN_DEEP_H264 and even else _FFV1
     return _VISUALLY_LOSSLESS
 
 
@@ -161,14 +165,18 @@ def _movie_frame(plate: Plate, overlays: Sequence[Overlay], encoding: Encoding) 
         if encoding.format != "lossless":
             layout = _layout(encoding, real, encoding.alpha)
             return overlaid_yuv(real, overlays, layout, limited=encoding.format == "prores")
-        layout = real.format.name if encoding.alpha else real.format.name.replace("yuva", "yuv")
-        if _codec(encoding, encoding.alpha) is _FFV1 and layout.startswith("yuv") and layout in _ffv1_layouts():
-            return overlaid_yuv(real, overlays, layout, exact=True)
+        if exact := _lossless_layout(real.format.name, encoding):
+            return overlaid_yuv(real, overlays, exact, exact=True)
     return _from_rgb(_with_alpha(composited(plate, overlays, encoding), encoding), plate, encoding)
 
 
-def _ffv1_layouts() -> set[str]:
-    return {layout.name for layout in av.Codec("ffv1", "w").video_formats or ()}
+def _lossless_layout(stored: str, encoding: Encoding) -> str | None:
+    """The YUV layout that holds the stored one exactly, or None where RGB is written."""
+    match = re.fullmatch(r"yuva?(420|422|444)p(\d*).*", stored)
+    if not match or not (match[2] or encoding.alpha):
+        return None
+    bits = match[2] if match[2] in ("", "10") else "16"  # Older decoders know no other depth with alpha.
+    return f"yuv{'a' * encoding.alpha}{match[1]}p{bits and bits + 'le'}"
 
 
 def _layout(encoding: Encoding, picture: av.VideoFrame, alpha: bool) -> str:

@@ -28,7 +28,7 @@ def write_review(folder: Path, real: Clip, swap: Clip, certificate: Certificate,
     """The swapped half is decoded from the saved file, so it has the watermark and any label."""
     board = _Board(certificate)
     with (
-        movie(folder / REVIEW, real, _CODEC) as written,
+        movie(folder / REVIEW, real, lambda _: _CODEC) as written,
         closing(real.pictures()) as pictures,
         closing(swap.frames(flat=True)) as swaps,
     ):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import cv2
 from PIL import Image
 
 from aia_core.errors import InputError, RefusedError
@@ -55,6 +56,22 @@ def check_still(path: Path) -> None:
     if path.exists():
         raise InputError(f"{path} already exists; choose a new name")
     credentials.check_key(signing_key())
+
+
+def check_matte(path: Path, picture: Path) -> None:
+    """The same for the matte that is to go with a picture."""
+    if path.suffix.lower() != ".png" or path.resolve() == picture.resolve():
+        raise InputError(f"{path} cannot be the matte; give it a name of its own that ends in .png")
+    check_still(path)
+
+
+def save_matte(path: Path, matte: Bytes, picture: Path) -> None:
+    """Save (H, W) beside a new picture, which is removed again if that fails."""
+    try:
+        write_signed(path, cv2.merge([matte] * 3))
+    except BaseException:
+        picture.unlink()
+        raise
 
 
 def write_signed(path: Path, rgb: Bytes, **statement: Any) -> None:

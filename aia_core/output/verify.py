@@ -13,6 +13,8 @@ from aia_core.media.photo import opened_picture, read_photo
 from aia_core.output import audit
 from aia_core.output.certificate import FORMAT
 from aia_core.output.embeddings import read_people
+from aia_core.output.layers import face_path
+from aia_core.output.review import REVIEW
 from aia_core.output.seal import CERTIFICATE, REPORT, check_seal
 from aia_core.provenance import credentials, detection
 from aia_core.provenance.credentials import Credentials
@@ -72,6 +74,11 @@ def _mint_folder(folder: Path, roots: str | None, progress: Progress) -> Verific
             f"identity: scored again from the video, every frame within {audit.TOLERANCE} of the certificate",
             _credentials_line(seal.credentials),
             _watermark_line(_in_clip(clip, progress)),
+            *(
+                f"{path.relative_to(folder).as_posix()}, {_watermark_line(_in_clip(open_clip(path), progress))}"
+                for path in (face_path(folder, certificate["settings"]["format"]), folder / REVIEW)
+                if path.exists()
+            ),
         ],
     )
 

@@ -9,12 +9,10 @@ import numpy as np
 import pytest
 import torch
 
-from aia_core import headswap
 from aia_core.cli.main import main
 from aia_core.media.photo import read_photo
 from aia_core.provenance import screen
 from aia_core.provenance.detection import in_picture
-from aia_core.settings import HeadSettings
 from aia_core.training.head_measures import INCEPTION
 
 CONSENT = ["--consent", "synthetic"]
@@ -26,15 +24,16 @@ def written(sample_face, sample_clip, tmp_path_factory):
     path = tmp_path_factory.mktemp("out") / "swap.png"
     code = "import sys; from aia_core.cli.main import main; print(main(sys.argv[1:]), 'diffusers' in sys.modules)"
     command = [sys.executable, "-c", code, "headswap", sample_face, sample_clip, "-o", path, *CONSENT]
+    command += ["--matte", path.with_name("matte.png")]
     return path, subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
-def test_the_png_is_marked_signed_and_unchanged_outside_the_mask(written, identity, sample_clip, consent):
+def test_the_png_is_marked_signed_and_unchanged_outside_the_mask(written, sample_clip):
     path, printed = written
     assert "Draft" in printed and printed.endswith("0 False\n")
     result, body = read_photo(path), read_photo(sample_clip)
-    outside = headswap.swap(identity, headswap.gate.load_identity([sample_clip], consent), HeadSettings()).matte == 0
-    assert outside.mean() > 0.05 and np.array_equal(result[outside], body[outside])
+    outside = read_photo(path.with_name("matte.png"))[..., 0] == 0
+    assert 0.05 < outside.mean() < 0.9 and np.array_equal(result[outside], body[outside])
     assert in_picture(result).found and b"c2pa" in path.read_bytes()
 
 
@@ -45,6 +44,7 @@ def test_the_png_is_marked_signed_and_unchanged_outside_the_mask(written, identi
         (("head", "nobody"), CONSENT, "no face was found in"),
         (("head", "body"), ["--head-consent", "self"], "consent is needed from the person in BODY"),
         (("head", "body"), [*CONSENT, "--head-expires", "2001-01-01"], "expired"),
+        (("head", "body"), [*CONSENT, "--matte", "matte.jpg"], "ends in .png"),
         (("head", "body"), [*CONSENT, "--resolution", "100"], "a multiple of 64"),
         (("head", "body"), [*CONSENT, "--model", "best"], "use draft, refine, or"),
         (("head", "body"), [*CONSENT, "--model", __file__], "is not an AHS checkpoint"),
