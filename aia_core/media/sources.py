@@ -57,7 +57,7 @@ def _is_one_picture(path: Path, head: bytes) -> bool:
     if head.startswith(_PNG):
         with opened_picture(path) as image:
             return not getattr(image, "is_animated", False)
-    return head.startswith((_JPEG, *_TIFF)) or head[4:] == b"ftypheic" or path.suffix.lower() in FILM_SUFFIXES
+    return head.startswith((_JPEG, *_TIFF)) or path.suffix.lower() in (*FILM_SUFFIXES, ".heic", ".heif", ".bmp")
 
 
 def exact(ratio: Any) -> Fraction | None:

@@ -31,7 +31,7 @@ _MATTE = Codec("libx264", {"crf": "11", "preset": "ultrafast"}, threads=2)
 _RGB_H264 = Codec("libx264rgb", {"qp": "0", "preset": "ultrafast"})
 _DEEP_H264, _IN_DEEP_H264 = _RGB_H264._replace(name="libx264"), ("yuv420p10le", "yuv422p10le", "yuv444p10le")
 _FFV1 = Codec("ffv1", {"level": "3", "g": "1"})
-_PRORES_HQ, _PRORES_4444 = (Codec("prores_aw", {"profile": profile, "vendor": "apl0"}) for profile in "34")
+_PRORES_HQ, _PRORES_4444 = "3", "4"
 
 
 def saved_path(folder: Path, stem: str, format: str) -> Path:
@@ -77,20 +77,23 @@ def writing_matte(path: Path, encoding: Encoding) -> Iterator[Callable[[Plate, B
         file_for = _numbering(path, "png")
         yield lambda plate, matte: write_png(file_for(plate), cv2.merge([matte] * 3))
         return
-    codec, area = {"mp4": _MATTE, "lossless": _RGB_H264, "prores": _PRORES_HQ}[encoding.format], 0
+    format, area = encoding.format, 0
 
     def write(plate: Plate, matte: Bytes) -> None:
         nonlocal area
-        if codec is _RGB_H264:
+        if format == "lossless":
             frame = _rgb_frame(Samples(cv2.merge([matte] * 3)))
         else:
-            frame = grey_yuv(matte, h264_layout(*matte.shape) if codec is _MATTE else "yuv422p10le")
+            frame = grey_yuv(matte, h264_layout(*matte.shape) if format == "mp4" else "yuv422p10le")
         earlier, area = area, cv2.countNonZero(matte)
         if area < 0.8 * earlier:  # Or a trace of the last shape would linger in the black.
             frame.pict_type = PictureType.I
         written.add(frame, plate.picture)
 
-    with movie(path, encoding.clip, lambda _: codec, silent=True) as written:
+    def codec(frame: av.VideoFrame) -> Codec:
+        return _MATTE if format == "mp4" else _codec(format, frame)
+
+    with movie(path, encoding.clip, codec, silent=True) as written:
         yield write
 
 
@@ -106,6 +109,8 @@ def composited(plate: Plate, overlays: Sequence[Overlay], encoding: Encoding) ->
     real = plate.samples() if encoding.format != "mp4" else None
     if real is None or (real.profile and real.colour.dtype == np.uint8 and encoding.format != "png"):
         real = Samples(rgb_of(plate.picture), alpha_of(plate.picture))
+    if not (encoding.alpha or encoding.clip.transparent):
+        real = replace(real, alpha=None)
     if encoding.depth > 8 and real.colour.dtype == np.uint8:
         real = real.displayed()
     result = overlaid(real, overlays)
@@ -152,7 +157,8 @@ def _adding_files(folder: Path, encoding: Encoding, overscan: bool) -> Callable[
 def _codec(format: str, frame: av.VideoFrame) -> Codec:
     layout, even = frame.format.name, frame.width % 2 == frame.height % 2 == 0
     if format == "prores":
-        return _PRORES_4444 if layout.startswith("yuva") else _PRORES_HQ
+        options = {"profile": _PRORES_4444 if layout.startswith("yuva") else _PRORES_HQ, "vendor": "apl0"}
+        return Codec("prores_aw" if even else "prores_ks", options)  # The quicker encoder takes no odd width.
     if format == "lossless":
         return _RGB_H264 if layout == "rgb24" else _DEEP_H264 if layout in _IN_DEEP_H264 and even else _FFV1
     return _VISUALLY_LOSSLESS

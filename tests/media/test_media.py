@@ -61,9 +61,10 @@ def test_a_rotation_tag_gives_upright_frames_in_and_out(tmp_path, turns):
     assert np.array_equal(decoded(rewritten(path, "lossless")), small())
 
 
-def test_every_frame_of_a_variable_rate_clip_keeps_its_time(tmp_path):
+@pytest.mark.parametrize("format", ["mp4", "prores"])
+def test_every_frame_of_a_variable_rate_clip_keeps_its_time(tmp_path, format):
     path = write_video(tmp_path / "vfr.mp4", small(), times=[0, 33, 70, 200, 216, 500])
-    assert times(rewritten(path)) == [Fraction(ms, 1000) for ms in (0, 33, 70, 200, 216, 500)]
+    assert times(rewritten(path, format)) == [Fraction(ms, 1000) for ms in (0, 33, 70, 200, 216, 500)]
 
 
 def test_a_fractional_rate_stays_exact(tmp_path):
@@ -72,11 +73,12 @@ def test_a_fractional_rate_stays_exact(tmp_path):
 
 
 @pytest.mark.parametrize(("suffix", "codec"), [(".mp4", "aac"), (".mov", "pcm_s16le"), (".mkv", "libopus")])
-def test_every_audio_track_stays_in_step_after_a_trim(tmp_path, suffix, codec):
+@pytest.mark.parametrize("format", ["mp4", "prores"])
+def test_every_audio_track_stays_in_step_after_a_trim(tmp_path, suffix, codec, format):
     clicks = np.zeros((2, 72000))
     clicks[0, 36000:36020] = clicks[1, 48000:48020] = 0.9
     path = write_video(tmp_path / f"sound{suffix}", small(24), sound=[(codec, click) for click in clicks])
-    out = rewritten(path, start=8, frames=12)
+    out = rewritten(path, format, start=8, frames=12)
     assert len(times(out)) == 12
     start = float(times(path)[8])
     assert click_times(out) == pytest.approx([time - start for time in click_times(path)], abs=0.008)

@@ -152,11 +152,28 @@ def test_auto_keeps_depth_and_alpha(source_of, tmp_path, name, format):
     assert format_for(open_clip(source_of(tmp_path, name)), "auto") == format
 
 
-@pytest.mark.parametrize("level", [0, 255])
-def test_an_unused_alpha_channel_is_no_transparency(tmp_path, level):
+def test_alpha_and_depth_that_begin_after_the_first_frame_are_kept(tmp_path):
+    source = encoded(tmp_path / "in/%d.png", deep(alpha=True))
+    Image.fromarray(SCENE).save(source / "1.png")
+    saved = pixels(changed(source, "auto"))
+    assert np.array_equal(saved[1][~INSIDE], deep(alpha=True)[1][~INSIDE]) and saved[0, ..., 3].min() == 65535
+
+
+@pytest.mark.parametrize("format", ["prores", "lossless", "dpx"])
+@pytest.mark.parametrize("layout", ["yuv420p10le", "yuva444p10le"])
+def test_an_odd_size_is_kept_at_any_depth(tmp_path, layout, format):
+    source = encoded(tmp_path / "in.mkv", deep(alpha=True)[:, :63, :95], "-c:v", "ffv1", "-pix_fmt", layout)
+    real, saved = (next(open_clip(path).frames()) for path in (source, changed(source, format, by=0)))
+    assert np.abs(saved.astype(int) - real).mean() < 2
+
+
+@pytest.mark.parametrize(("level", "format"), [(0, "exr"), (0, "auto"), (255, "auto")])
+def test_an_unused_alpha_channel_is_no_transparency(tmp_path, level, format):
     rgba = np.dstack([SCENE, np.full((64, 96), level, np.uint8)])
     source = encoded(tmp_path / "in/%d.png", [rgba])
-    assert np.abs(pixels(changed(source, "auto", by=0), "rgb24")[0].astype(int) - rgba[..., :3]).mean() < 3
+    assert (
+        np.abs(next(open_clip(changed(source, format, by=0)).frames(flat=True)).astype(int) - rgba[..., :3]).mean() < 3
+    )
 
 
 @pytest.mark.parametrize(

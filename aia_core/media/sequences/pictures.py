@@ -2,6 +2,7 @@
 
 import io
 import zlib
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,22 +21,27 @@ _AFTER_HEADER = 33  # PNG's signature and its first chunk.
 _BT2020 = 9
 
 
-def facts(path: Path) -> Facts:
-    with opened_picture(path) as image:
-        check_size(path, *image.size)
-    samples = read(path)
+def facts(files: Iterable[Path]) -> Facts:
+    """Every header is read, because an optimiser saves each frame with no more depth and alpha than it needs."""
+    first, alpha, deep = None, False, False
+    for path in files:
+        with opened_picture(path) as image:
+            check_size(path, *image.size)
+            first, alpha, deep = first or path, alpha or image.has_transparency_data, deep or _is_deep(image)
+    assert first
+    samples = read(first)
     height, width = samples.colour.shape[:2]
-    found = Facts(1, width, height, DEFAULT_RATE, "png", 8 * samples.colour.itemsize, samples.alpha is not None)
-    return replace(found, transfer=samples.transfer, profile=bool(samples.profile))
+    found = Facts(1, width, height, DEFAULT_RATE, "png", 16 if deep else 8, alpha, samples.transfer)
+    return replace(found, profile=bool(samples.profile))
 
 
 def read(path: Path) -> Samples:
     with opened_picture(path) as image:
         # Pillow reads only the upper 8 bits of deep colour.
-        if isinstance(image, PngImageFile) and ";16" in str(image.tile[0][3]):
+        if _is_deep(image) and image.format == "PNG":
             (picture,) = av.CodecContext.create("png", "r").decode(av.Packet(path.read_bytes()))
             return _upright(replace(samples_of(picture), profile=rgb_profile(image)), image)
-        if image.format == "TIFF" and image.mode != "CMYK" and _tiff_depth(image) == 16:
+        if _is_deep(image):
             deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
             if deep is None:
                 raise OSError("its pixels cannot be decoded")
@@ -52,8 +58,11 @@ def samples_in(image: Image.Image) -> Samples:
     return Samples(np.array(image), profile=rgb_profile(image)) if image.mode == "RGB" else Samples(to_rgb(image))
 
 
-def _tiff_depth(image: Image.Image) -> int:
-    return int(np.max(image.getexif().get(ExifTags.Base.BitsPerSample, 8)))
+def _is_deep(image: Image.Image) -> bool:
+    if isinstance(image, PngImageFile):
+        return ";16" in str(image.tile[0][3])
+    is_tiff = image.format == "TIFF" and image.mode != "CMYK"
+    return is_tiff and np.max(image.getexif().get(ExifTags.Base.BitsPerSample, 8)) == 16
 
 
 def _upright(samples: Samples, image: Image.Image) -> Samples:

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from aia_core.errors import InputError
 from aia_core.media import FILM_SUFFIXES, PHOTO_SUFFIXES
-from aia_core.media.plate import Facts, Plate, picture_of
+from aia_core.media.plate import DEFAULT_RATE, Facts, Plate, picture_of
 from aia_core.media.sequences import film, pictures
 from aia_core.runtime.fetch import digest, sha256_of
-from aia_core.runtime.progress import Progress, counted, silent
+from aia_core.runtime.progress import Progress, counted
 
 _NAMED_GAPS = 5
 
@@ -64,8 +64,9 @@ class FrameFiles:
 
     def facts(self, progress: Progress) -> Facts:
         files = self.files()
-        first = (film if _is_film(files[0]) else pictures).facts(files[0])
-        return replace(first, length=len(files), rate=self.rate or first.rate)
+        each = counted(files, "Opening", len(files), progress)
+        found = film.facts(files[0]) if _is_film(files[0]) else pictures.facts(each)
+        return replace(found, length=len(files), rate=self.rate or found.rate)
 
     def sha256(self, progress: Progress) -> str:
         if not self.path.is_dir():
@@ -87,7 +88,8 @@ class FrameFiles:
             )
 
     def plates(self, start: int) -> Iterator[Plate]:
-        tick = 1 / (self.rate or self.facts(silent).rate)
-        for index, file in enumerate(self.files()[start:], start):
+        files = self.files()
+        tick = 1 / (self.rate or (film.facts(files[0]).rate if _is_film(files[0]) else DEFAULT_RATE))
+        for index, file in enumerate(files[start:], start):
             samples = (film if _is_film(file) else pictures).read(file)
             yield Plate(picture_of(samples, index, 1, tick), samples, file if self.path.is_dir() else None)
