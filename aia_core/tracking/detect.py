@@ -14,6 +14,10 @@ from aia_core.ops.arrays import Bytes, Floats
 from aia_core.runtime import assets
 from aia_core.runtime.litert import model, normalise_exposure, sigmoid
 
+UPRIGHT = 0.85
+"""A score that a face on its side seldom reaches."""
+
+_LIKELY = 0.7
 _SMALLEST_TILE = 256
 _TILE_LEVELS = 3
 _SEARCHED = 640  # A long side at which the smallest tiles still fill the detector's input.
@@ -103,7 +107,16 @@ class TiledDetector:
         found = NEAR(rgb, RotatedBox(width / 2, height / 2, 1.3 * max(width, height)), self.threshold)
         for tile in _tiles(width, height, _SMALLEST_TILE / shrunk):
             found += FAR(rgb, tile, self.threshold)
+        if all(seen.score < UPRIGHT for seen in found):  # The detectors know only faces that are roughly upright.
+            found += (seen for turns in (1, 2, 3) for seen in turned_faces(rgb, turns))
         return strongest(found)
+
+
+def turned_faces(rgb: Bytes, turns: int) -> list[Detection]:
+    """The likely faces, if not small, that `np.rot90(rgb, turns)` would set upright. They are in `rgb`'s pixels."""
+    height, width = rgb.shape[:2]
+    square = RotatedBox(width / 2, height / 2, max(height, width), turns * math.pi / 2)
+    return [*NEAR(rgb, square, _LIKELY), *FAR(rgb, square, _LIKELY)]
 
 
 def _tiles(width: int, height: int, smallest: float) -> Iterator[RotatedBox]:

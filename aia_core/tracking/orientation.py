@@ -5,24 +5,19 @@ import math
 import numpy as np
 
 from aia_core.geometry.mesh import face_size, rotated_box_around
-from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes
 from aia_core.tracking import detect
 from aia_core.tracking.portrait import faces_in
 
-_SURE, _LIKELY = 0.85, 0.7  # Detector scores.
 _PORTRAIT = 0.25  # A face's height, as a share of the picture's shorter side.
 
 
 def quarter_turns(rgb: Bytes) -> int:
     """How often `np.rot90` must turn (H, W, 3) for its clearest face to be upright. 0 if it has none."""
-    height, width = rgb.shape[:2]
     scores = []
     for turns in range(4):
-        square = RotatedBox(width / 2, height / 2, max(height, width), turns * math.pi / 2)
-        faces = (face for detector in (detect.NEAR, detect.FAR) for face in detector(rgb, square, _LIKELY))
-        scores.append(max((face.score for face in faces), default=0.0))
-        if scores[0] >= _SURE:
+        scores.append(max((face.score for face in detect.turned_faces(rgb, turns)), default=0.0))
+        if scores[0] >= detect.UPRIGHT:
             break
     return int(np.argmax(scores))
 

@@ -16,7 +16,8 @@ from aia_core.tracking.mesh import fit, rotated_box_of
 MODELS = (assets.PERSON,)
 
 _SIDE = 512
-_FAINT, _LIKELY = 0.25, 0.8  # A detector's score, and the mesh model's confidence.
+_FAINT = 0.25  # A detector's score.
+_ALONE, _BESIDE_A_BODY = 0.5, 0.8  # The mesh model's confidence. It sees faces in hands and folds of cloth.
 _DARK = 80  # A median level.
 _ZOOM = 1.6
 _SURE = 0.9  # Of the person mask.
@@ -36,7 +37,8 @@ def may_show_person(rgb: Bytes, known: Sequence[Floats], skin: Floats) -> bool:
     # The mask cannot say whose body it outlines, so beside a known face only another face counts.
     if not known and _has_body(rgb, skin):
         return True
-    return any(fit(picture, rotated_box_of(seen), 0.003).confidence > _LIKELY for picture, seen in _faint_faces(rgb))
+    needed = _BESIDE_A_BODY if known else _ALONE
+    return any(fit(picture, rotated_box_of(seen), 0.003).confidence > needed for picture, seen in _faint_faces(rgb))
 
 
 def _brightened(rgb: Bytes) -> Bytes:

@@ -124,3 +124,11 @@ def test_a_photo_of_the_clips_own_person_is_flagged(tmp_path, consent):
     assert certificate["verdict"] == "flagged" and "the clip's own person" in certificate["reasons"][0]
     certificate["identity"] |= {"scores": [1.0], "min": 1.0, "source_scores": [0.0], "source_max": 0.0}
     assert audit.margins(certificate)[0] < 0
+
+
+@pytest.mark.parametrize("turns", [1, 2])
+def test_a_clip_that_was_turned_without_a_tag_is_followed(tmp_path, turns):
+    track = tracked_frames(tmp_path, [np.rot90(stranger(), turns)] * 2).track
+    assert len(track.observations) == 2 and abs(track.observations[0].pose.angles[2]) == pytest.approx(
+        90 * turns, abs=15
+    )
