@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from aia_core import gate, registry, steps
+from aia_core.geometry.pose import pose_of
 from aia_core.media.clip import open_clip
 from aia_core.media.photo import read_photo
 from aia_core.provenance.consent import Statement
@@ -39,6 +40,16 @@ def backdrop(width, height, seed=0):
 def pasted(canvas, picture, x, y):
     matrix = np.array([[1.0, 0, x], [0, 1, y]])
     return cv2.warpAffine(picture, matrix, canvas.shape[1::-1], canvas.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+
+
+def drawn_glasses(mesh, shape):
+    """(H, W): 1 on round rims that reach the brows, and on their bridge."""
+    pose, turn, rims = pose_of(mesh), np.linspace(0, 2 * np.pi, 60), np.zeros(shape, np.uint8)
+    rim = np.stack([0.2 + 0.15 * np.cos(turn), 0.04 + 0.135 * np.sin(turn), 0 * turn], axis=1)
+    for curve in (rim, rim * (-1, 1, 1), np.array([[-0.055, 0, 0], [0.055, 0, 0]])):
+        points = np.int32(16 * (pose.carry(curve) + mesh[168])[:, :2])
+        cv2.polylines(rims, [points], False, 1, round(pose.scale / 90), shift=4)
+    return rims
 
 
 def write_video(path, frames, *, rate=16, times=None, pixels="rgb24", tags=None, rotation=0, sound=(), codec=None):

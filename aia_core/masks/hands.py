@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 import cv2
 import numpy as np
 
-from aia_core.geometry.box import Box
 from aia_core.geometry.mesh import face_centre, face_size
 from aia_core.geometry.rotated_box import RotatedBox
+from aia_core.masks.colour_model import ColourModel
+from aia_core.masks.face_region import FaceRegion, Pixels
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.distance import distance_to_zero
 from aia_core.runtime import assets
@@ -89,20 +90,36 @@ def _follow(
         frame += step
 
 
-def uncovered(hands: list[Floats], box: Box) -> Bytes:
-    """(height, width): 0 under the hands, drawn a little too large, and rising to 255 just outside them."""
-    canvas = np.full((box.height, box.width), 255, np.uint8)
-    if not hands:
-        return canvas
-    fingers = []
-    for joints in hands:
+def _reach(region: FaceRegion, hands: list[Floats]) -> Floats:
+    """(H, W): the distance from the nearest bone or palm, in finger widths."""
+    reaches = []
+    for joints in map(region.placed, hands):
         palm = np.linalg.norm(joints[_KNUCKLES[1]] - joints[_WRIST])
-        fingers.append(max(0.26 * palm, 0.38 * np.linalg.norm(joints[_KNUCKLES[0]] - joints[_KNUCKLES[-1]]), 2))
-        local, width = (joints - (box.x, box.y)).round().astype(np.int32), round(fingers[-1])
+        width = max(0.26 * palm, 0.38 * np.linalg.norm(joints[_KNUCKLES[0]] - joints[_KNUCKLES[-1]]), 2)
+        canvas, local = np.ones(region.rgb.shape[:2], np.uint8), joints.round().astype(np.int32)
         hull = cv2.convexHull(local[_PALM])
         cv2.fillConvexPoly(canvas, hull, 0)
-        cv2.polylines(canvas, [hull], True, 0, round(1.4 * width))
-        cv2.polylines(canvas, [local[finger] for finger in _FINGERS], False, 0, width)
-        cv2.line(canvas, local[_WRIST].tolist(), (2 * local[_WRIST] - local[_KNUCKLES[1]]).tolist(), 0, 3 * width)
-    feather = 0.25 * max(fingers)
-    return cv2.convertScaleAbs(np.minimum(distance_to_zero(canvas), feather), alpha=255 / feather)
+        cv2.polylines(canvas, [hull], True, 0, max(round(0.4 * width), 1))
+        cv2.polylines(canvas, [local[finger] for finger in _FINGERS], False, 0)
+        forearm = local[_WRIST].tolist(), (2 * local[_WRIST] - local[_KNUCKLES[1]]).tolist()
+        cv2.line(canvas, *forearm, 0, round(2 * width))
+        reaches.append(distance_to_zero(canvas) / width)
+    return np.min(reaches, axis=0)
+
+
+def roughly(region: FaceRegion, hands: list[Floats]) -> Pixels:
+    """(H, W): the hands, drawn a little too large from their joints in the plate."""
+    return _reach(region, hands) < 0.65 if hands else np.zeros(region.rgb.shape[:2], bool)
+
+
+def outlined(region: FaceRegion, hands: list[Floats], change: Floats) -> Pixels:
+    """(H, W): the hands, cut along their own edges. `change` is the log odds that the face looks different there."""
+    reach, on_face = _reach(region, hands), region.inset > 0
+    core = reach < 0.15
+    if not (core.any() and (on_face & (reach < 1)).any()):
+        return reach < 0.65
+    colours = ColourModel.of([(region, reach < 0.25, on_face & (reach > 0.7))]).odds(region).clip(-3, 1)
+    gain = np.interp(reach, (0.1, 0.2, 0.4, 0.8, 1.1), (20, 3, 0, -3, -12)) + colours + change.clip(max=1)
+    # A superpixel can bridge the gap between two fingers, where a brow or make-up shows.
+    found = region.superpixels.cut(0.1 * gain) & ~((cv2.blur(colours, (3, 3)) < -1.5) & (reach > 0.25))
+    return (cv2.medianBlur(found.view(np.uint8), 5) > 0) | core | ((reach < 0.65) & ~on_face)

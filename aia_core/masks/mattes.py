@@ -14,6 +14,8 @@ from aia_core.render.context import local_meshes
 from aia_core.runtime.spill import Spilled
 from aia_core.types.track import Observation, Track
 
+_ON_THE_FACE = 3  # Vertices under a mask.
+
 
 def with_masks(track: Track, masks: Iterable[Bytes], *, paint: bool) -> Track:
     """The track with a mask added to the matte (`paint`) or cut from it. Masks are (H, W), one or one per frame.
@@ -45,4 +47,6 @@ def _masked(track: Track, seen: Observation, mask: Bytes, paint: bool) -> Observ
         non_skin = np.minimum(non_skin, 255 - to_bytes(unwrapped)[0])
     else:
         plate[3:] = np.minimum(plate[3:], 255 - local)
-    return replace(seen, plate=Spilled(plate), non_skin=Spilled(non_skin))
+    x, y, _ = seen.box.local(seen.mesh).astype(int).T
+    doubt = 0.0 if np.count_nonzero(local[y, x]) > _ON_THE_FACE else seen.doubt  # The artist has seen to this frame.
+    return replace(seen, plate=Spilled(plate), non_skin=Spilled(non_skin), doubt=doubt)

@@ -1,10 +1,9 @@
-"""Tell a face from the hair, background and objects that its mesh also covers, by colour. All work is in UV space."""
+"""Tell a face from the hair and background that its mesh also covers, by colour. All work is in UV space."""
 
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from aia_core.ops.filters import blur, gradient, pooled, smoothstep, weighted_blur
 from aia_core.ops.raster import pixel_centres
@@ -112,30 +111,3 @@ def _outward(mask: Tensor) -> Tensor:
     """Whatever is masked stays masked from there to the side of the face."""
     left, right = mask.chunk(2, dim=3)
     return torch.cat([left.flip(3).cummax(3).values.flip(3), right.cummax(3).values], dim=3)
-
-
-def median_residual(residual: SkinResidual) -> Tensor:
-    """(1, 3, 96, 96): the face's own colours, as the median over a batch of frames and over both sides."""
-    departure = residual.departure.where(residual.weight > 0.3, torch.nan)
-    return torch.cat([departure, departure.flip(3)]).nanmedian(0, keepdim=True).values.nan_to_num()
-
-
-def _slope(image: Tensor) -> Tensor:
-    across, down = gradient(image)
-    return across.square_().add_(down.square_()).mean(1, keepdim=True).sqrt()
-
-
-def objects(residual: SkinResidual, own: Tensor) -> Tensor:
-    """(B, 1, 96, 96): 1 on patches that are neither skin nor the face's median colours, such as a phone."""
-    odd = torch.minimum(*(_colour_distance(residual.departure - known, residual.hue, 1.5, 1.0) for known in (0, own)))
-    solid = blur(smoothstep(odd, 1.0, 1.4) * uv.regions(odd.device, SIZE).skin * residual.weight, 1.5)
-    # An object has a sharp outline; a shadow fades in.
-    outline = _slope(smoothstep(odd, 0.6, 1.6)) * uv.regions(odd.device, SIZE).skin * residual.weight
-    sharp = smoothstep(weighted_blur(_slope(residual.departure), outline + 1e-7, SIZE / 10), 0.2, 0.3)
-    # Only a solid patch counts, and from there the mask spreads to the patch's own edge.
-    seeds = smoothstep(solid, 0.45, 0.7) * sharp
-    if not seeds.any():
-        return seeds
-    reach = functional.max_pool2d(seeds, (1, 17), 1, (0, 8))
-    reach = functional.max_pool2d(reach, (17, 1), 1, (8, 0))
-    return (blur(smoothstep(odd, 0.8, 1.2) * reach, 1.2) * 3).clamp(max=1)

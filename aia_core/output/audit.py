@@ -53,6 +53,7 @@ def margins(certificate: Certificate) -> Floats:
     least, anchors = np.fmin.reduce(rows), certificate["anchors"]
     least[anchors] = np.fmin(least[anchors], ceiling_margin(np.array(pulse["scores"], float), pulse["limit"]))
     least[certificate["untracked"]] = -1
+    least[[frame for flaw in certificate.get("flaws", ()) for frame in flaw["frames"]]] = -1  # Format 1 has none.
     return least
 
 

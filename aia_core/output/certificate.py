@@ -14,6 +14,7 @@ from aia_core.referees.identity import IdentityReferee
 from aia_core.referees.pulse import PulseReferee
 from aia_core.referees.spectral import MIDDLE_FLOOR, SpectralReferee
 from aia_core.runtime import assets
+from aia_core.tracking.view import flaws
 from aia_core.types.encoder import Encoder
 from aia_core.types.engines import Engine, Score
 from aia_core.types.mint import Mint
@@ -43,6 +44,7 @@ def certify(mint: Mint, delivery: Delivery, embeddings: Mapping[str, str]) -> Ce
         "segments": mint.segments,
         "cuts": track.shots[1:],
         "untracked": sorted(track.missed),
+        "flaws": [{"reason": reason, "frames": frames} for reason, frames in flaws(mint).items()],
         "identity": _identity(mint),
         "expression": _expression(mint),
         "spectral": _spectral(mint),

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from aia_core.referees.identity import IdentityReferee
+from aia_core.tracking.view import flaws
 from aia_core.types.mint import CHANNELS, Mint, frames_of
 from aia_core.types.track import runs
 
@@ -20,6 +21,7 @@ def verdict_of(mint: Mint) -> tuple[str, list[str]]:
     faults: dict[str, list[int]] = defaultdict(list)
     for frame, reason in sorted(mint.track.exposures.items()):
         faults[reason].append(frame)
+    faults.update(flaws(mint))
     identity = mint.recipe.referees.get("identity")
     if isinstance(identity, IdentityReferee) and set(identity.judges) <= set(mint.recipe.drivers):
         faults[_NO_WITNESS] += mint.patches

@@ -12,7 +12,7 @@ from aia_core.errors import InputError
 from aia_core.geometry.box import Box, bounds, box_around
 from aia_core.geometry.mesh import face_size
 from aia_core.geometry.shape import shape_of
-from aia_core.masks import hands
+from aia_core.masks import hands, probe
 from aia_core.media.clip import Clip
 from aia_core.ops.arrays import Floats
 from aia_core.runtime import assets
@@ -40,6 +40,7 @@ MODELS = (
     assets.MESH_EDGES,
     assets.FACE_LANDMARKER,
     *hands.MODELS,
+    *probe.MODELS,
     *person_detection.MODELS,
 )
 
@@ -106,7 +107,7 @@ class MeshTracker:
             boxes.update(counted(self._boxes({frame: meshes[frame] for frame in run}), "Framing", len(run), progress))
         fits = {frame: replace(person.fits[frame], mesh=mesh) for frame, mesh in meshes.items()}
         frames = read_ahead(clip.frames(), hands.BLOCK)
-        observations = observations_of(frames, fits, boxes, self.masks, self.device, progress)
+        observations = observations_of(frames, fits, boxes, found.shots, self.masks, self.device, progress)
         skin = _skin_colour(list(observations.values()))
         return Track(
             clip=clip,

@@ -4,11 +4,17 @@ import cv2
 import numpy as np
 
 from aia_core.ops.arrays import Bytes
+from aia_core.types.mint import Mint
 from aia_core.types.patch import interleaved
 from aia_core.types.track import Observation, Track
 
 POSES = {"frontal": 20.0, "three-quarter": 45.0, "profile": 180.0}
 """Each stratum's largest yaw, in degrees."""
+
+_IN_DOUBT = 0.015  # Of the face's area.
+_STEEPEST = 55.0  # Degrees of yaw.
+MATTE_IN_DOUBT = "the matte is in doubt: something in front of the face could not be outlined"
+PROFILE = "the face is turned too far into profile to be drawn well"
 
 
 def turn(seen: Observation) -> float:
@@ -26,6 +32,17 @@ def covered(seen: Observation) -> float:
     outline = cv2.convexHull(seen.box.local(seen.mesh)[:, :2].round().astype(np.int32))
     inside = cv2.fillConvexPoly(np.zeros_like(visible), outline, 1) > 0
     return 1 - float(visible[inside].mean()) / 255
+
+
+def flaws(mint: Mint) -> dict[str, list[int]]:
+    """The frames that cannot be drawn well whatever they score, by the reason in words."""
+    seen, synthesizer = sorted(mint.track.observations.items()), mint.recipe.synthesizer
+    on_mesh = synthesizer is not None and synthesizer.name == "warp"
+    found = {
+        MATTE_IN_DOUBT: [frame for frame, one in seen if one.doubt > _IN_DOUBT],
+        PROFILE: [frame for frame, one in seen if on_mesh and turn(one) > _STEEPEST],
+    }
+    return {reason: frames for reason, frames in found.items() if frames}
 
 
 def most_frontal_frame(track: Track) -> int:

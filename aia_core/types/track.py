@@ -33,6 +33,7 @@ class Observation:
     face or the frame has ended; and the real face's bare skin.
     `non_skin` is a (1, S, S) UV texture: 255 where the mesh reaches past the skin, onto hair or the background.
     `noise_patches` is (2, N, 16, 16, 3): flat tiles from the rest of the frame, for its grain, and from its neighbour.
+    `doubt` is the share of the face that may or may not be covered.
     """
 
     mesh: Floats
@@ -42,6 +43,7 @@ class Observation:
     non_skin: Spilled
     noise_patches: Spilled
     expression: Expression
+    doubt: float = 0.0
 
     @cached_property
     def pose(self) -> Pose:
