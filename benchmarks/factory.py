@@ -114,7 +114,8 @@ def _fill(store: Store, path: Path, model: Store) -> None:
         for b, (pair, line) in enumerate(job.rows.items(), 100):
             store.pair(pair).mkdir()
             certificate["embeddings"] = write_embeddings(store.pair(pair), people[a], people[b])
-            certificate["inputs"]["clip"]["sha256"], certificate["inputs"]["faces"][0]["sha256"] = str(a), str(b)
+            for files in (certificate["inputs"], certificate["consent"]):
+                files["clip"]["sha256"], files["faces"][0]["sha256"] = str(a), str(b)
             (store.pair(pair) / "certificate.json").write_text(json.dumps(certificate))
             store.record(pair).write_text(json.dumps(record | {"clip": line.take.clip, "face": line.faces[0]}))
             for video in model.pair(real).glob("*.mp4"):
@@ -122,7 +123,7 @@ def _fill(store: Store, path: Path, model: Store) -> None:
 
 
 def real(footage: Footage) -> None:
-    """Mint ./real-set on Ray: four evenly spaced takes of each clip of one person, and photos that no other clip has."""
+    """Mint ./real-set on Ray: four evenly spaced takes of each clip of one person, with photos of its own."""
     clips = [footage.clip(name) for name in footage.names("clips") if not name.startswith("two_")]
     photos, lines = np.random.default_rng(0).permutation(_photos(footage)), []
     for number, clip in enumerate(clips):

@@ -17,6 +17,8 @@ from aia_core.cli.main import main
 from aia_core.errors import InputError, RefusedError
 from aia_core.experiments import run
 from aia_core.experiments.material import Material
+from aia_core.factory.people.uses import noted_uses
+from aia_core.factory.store import Store
 from aia_core.output.verify import verify
 from aia_core.provenance import screen
 from aia_core.runtime.fetch import sha256_of
@@ -25,6 +27,7 @@ from aia_core.settings import Design, Schedule, Settings, StudentConfig
 from aia_core.synthesizers.ivs.checkpoint import open_checkpoint
 from aia_core.training.coherence import chunk_weights, similarities
 from aia_core.training.curriculum import Curriculum, Unsteady
+from aia_core.training.student import StudentTask
 from aia_core.training.student_pairs import StudentPairs, segments_in
 
 
@@ -108,6 +111,16 @@ def test_each_direction_has_the_photo_and_the_embedding_of_its_target(training, 
     monkeypatch.setattr(screen, "score", lambda rgb: 1.0)
     with pytest.raises(RefusedError, match="sexual content"):
         segments_in(data, None, encoder, 96, silent, print)
+
+
+def test_a_generated_frame_that_failed_is_no_target_and_forget_can_name_the_student(training):
+    data = training.work / "pairs" / "aia"
+    (segment,) = segments_in(data, None, registry.encoder("dlib", "cpu"), 32, silent, print)
+    pairs = StudentPairs([replace(segment, frames=segment.frames[:9], valid=torch.arange(9) != 3)], 9)
+    task = StudentTask(None, None, 0)
+    weights = [task.weights(pairs.example(side, np.random.default_rng(0)), None).tolist() for side in range(2)]
+    assert weights == [[1, 0, 1], [1, 1, 1]]
+    assert ("checkpoint", student(training, "aia")) in noted_uses(Store(data), [segment.pair])
 
 
 def test_the_command_resumes_exactly_and_refuses_what_does_not_fit(training, tmp_path, capsys):

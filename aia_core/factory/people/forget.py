@@ -7,6 +7,7 @@ from pathlib import Path
 
 from aia_core.errors import InputError
 from aia_core.factory import entries, index
+from aia_core.factory.cells import printable
 from aia_core.factory.keys import key
 from aia_core.factory.people.forgotten import Forgotten, read_forgotten
 from aia_core.factory.people.matches import Match, find
@@ -64,7 +65,8 @@ def forget(
         if not confirm(matches):
             return Removal(0, {})
         for store in stores:
-            _note(store, template, key(portrait.sha256), matches, keep)
+            entry = _note(store, template, key(portrait.sha256), matches, keep)
+            say(printable(f"the data set refuses this person for as long as it keeps {entry}"))
         going = [(match.folder, match.face.keys) for match in matches if match.sure]
         return _remove(going, stores, [folder, *checkpoints], say)
 
@@ -100,7 +102,7 @@ def _names(mint: Path) -> dict[str, str]:
     return {}
 
 
-def _note(store: Store, template: Floats, photo: str, matches: Sequence[Match], keep: Collection[str]) -> None:
+def _note(store: Store, template: Floats, photo: str, matches: Sequence[Match], keep: Collection[str]) -> Path:
     """Before anything goes, so that a command that is stopped halfway leaves the person refused."""
     path = store.root / "forgotten" / f"{key('forgotten', photo)}.json"
     person = next((person for person in read_forgotten(store) if person.path == path), Forgotten(path, template))
@@ -110,6 +112,7 @@ def _note(store: Store, template: Floats, photo: str, matches: Sequence[Match], 
         (person.files if match.sure else person.doubtful).update(match.face.keys)
         person.names.update([match.name] if match.sure and match.name else [])
     person.save()
+    return path
 
 
 def _remove(

@@ -30,6 +30,7 @@ function element(tag, text, className = "") {
 
 const titleOf = (pair) => `${pair.face_path} on ${pair.clip_path}`;
 const fileName = (path = "") => path.split(/[\\/]/).pop();
+const shortTitle = (pair) => `${fileName(pair.face_path)} on ${fileName(pair.clip_path)}`;
 const stateOf = (pair) => (pair.standing === "in service" ? pair.review ?? "undecided" : pair.standing);
 
 function describe(pair) {
@@ -63,7 +64,7 @@ function drawList() {
     $("rows").replaceChildren(...listed.slice(first, first + count).map((pair, number) => {
         const row = element("div", "", "row"), [words, colour] = describe(pair);
         row.append(
-            element("div", `${fileName(pair.face_path)} on ${fileName(pair.clip_path)}`),
+            element("div", shortTitle(pair)),
             element("div", [words, pair.identity_min.toFixed(2), pair.pose, pair.split].join(" · "), colour),
         );
         Object.assign(row, { role: "option", ariaSelected: pair === current, onclick: () => select(pair) });
@@ -82,7 +83,8 @@ async function select(pair) {
     list.scrollTop = Math.max(Math.min(list.scrollTop, top), top + ROW_HEIGHT - list.clientHeight);
     drawList();
     if (!pair) return;
-    $("title").textContent = $("title").title = `${titleOf(pair)} (${pair.pair})`;
+    $("title").textContent = `${shortTitle(pair)} (${pair.pair})`;
+    $("title").title = titleOf(pair);
     $("frames").getContext("2d").reset();
     $("doubt").hidden = true;
     await new Promise((resolve) => setTimeout(resolve, 40)); // A key that is held down passes pairs without loading them.

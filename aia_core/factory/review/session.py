@@ -139,6 +139,8 @@ def _charts(certificate: Certificate) -> list[dict[str, Any]]:
         {"title": f"Identity, by {identity['encoder']}", "curves": likeness, "limits": [identity["tau"]]},
         {"title": "Skin detail", "curves": {"h": spectral["scores"]}, "limits": band},
     ]
+    if middle := spectral.get("middle"):
+        charts.append({"title": "Middle band", "curves": {"h": middle["scores"]}, "limits": [middle["floor"]]})
     if expression := certificate.get("expression"):
         charts.append(
             {"title": "Expression", "curves": {"error": expression["scores"]}, "limits": [expression["limit"]]}
