@@ -56,7 +56,7 @@ def _source(footage: Footage, folder: Path, name: str) -> Path:
 
 def _rewrite(source: Path, format: str, length: int, layers: bool) -> tuple[float, int]:
     """CPU seconds a frame, and the process's peak megabytes."""
-    encoding, region = Encoding(open_clip(source, frames=length), format), np.s_[300:700, 700:1100]
+    encoding, region = Encoding(open_clip(source, frames=length), format), np.s_[300:700, 300:700]
     began = time.process_time()
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -66,7 +66,7 @@ def _rewrite(source: Path, format: str, length: int, layers: bool) -> tuple[floa
     ):
         for plate in encoding.clip.plates():
             before = rgb_of(plate.picture)[region]
-            overlays = [Overlay(700, 300, before, cv2.add(before, (9, 9, 9, 0)), np.full((400, 400), 255, np.uint8))]
+            overlays = [Overlay(300, 300, before, cv2.add(before, (9, 9, 9, 0)), np.full((400, 400), 255, np.uint8))]
             write(plate, overlays)
             write_matte(plate, matte := matte_of(overlays, plate.picture.width, plate.picture.height))
             if write_layers:

@@ -110,8 +110,14 @@ def rgb_of(picture: av.VideoFrame, reformatter: VideoReformatter | None = None) 
     if depth_of(picture.format) == 8:
         return np.ascontiguousarray(reformatter.reformat(picture, format="rgb24").to_ndarray(), np.uint8)
     # FFmpeg's own way down to 8 bits is up to two levels off. Its 16-bit white, from YUV, is 255 × 256.
-    deep = reformatter.reformat(picture, format="rgb48le").to_ndarray()
-    return cv2.convertScaleAbs(deep, alpha=1 / (256 if is_yuv(picture.format) else 257))
+    return cv2.convertScaleAbs(_deep_rgb(picture, reformatter), alpha=1 / (256 if is_yuv(picture.format) else 257))
+
+
+def _deep_rgb(picture: av.VideoFrame, reformatter: VideoReformatter) -> NDArray[np.uint16]:
+    if "420" in picture.format.name and (picture.width % 2 or picture.height % 2):  # FFmpeg would lose the green.
+        levels = picture.color_range
+        picture = picture.reformat(format="yuv444p16le", src_color_range=levels, dst_color_range=levels)
+    return np.asarray(reformatter.reformat(picture, format="rgb48le").to_ndarray(), np.uint16)
 
 
 def alpha_of(picture: av.VideoFrame) -> NDArray[Any] | None:
@@ -129,7 +135,7 @@ def samples_of(picture: av.VideoFrame) -> Samples:
     transfer, alpha = transfer_tagged(picture.color_trc), alpha_of(picture)
     if depth_of(picture.format) == 8 and transfer is DISPLAY:
         return Samples(rgb_of(picture), alpha)
-    colour = np.asarray(picture.to_ndarray(format="rgb48le"), np.uint16)
+    colour = _deep_rgb(picture, VideoReformatter())
     return Samples(colour, None if alpha is None else as_type(alpha, np.uint16), transfer)
 
 

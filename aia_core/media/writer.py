@@ -44,9 +44,10 @@ def write_png(path: Path, rgb: Bytes) -> None:
     pictures.write(path, Samples(rgb))
 
 
-def h264_layout(width: int, height: int) -> str:
-    """4:2:0 cannot hold an odd width or height."""
-    return "yuv444p" if width % 2 or height % 2 else "yuv420p"
+def _layout(format: str, picture: av.VideoFrame, alpha: bool = False) -> str:
+    if format == "mp4":  # H.264's 4:2:0 cannot hold an odd width or height.
+        return "yuv444p" if picture.width % 2 or picture.height % 2 else "yuv420p"
+    return "yuva444p10le" if alpha else "yuv422p10le"
 
 
 @contextmanager
@@ -84,14 +85,15 @@ def writing_matte(path: Path, encoding: Encoding) -> Iterator[Callable[[Plate, B
         if format == "lossless":
             frame = _rgb_frame(Samples(cv2.merge([matte] * 3)))
         else:
-            frame = grey_yuv(matte, h264_layout(*matte.shape) if format == "mp4" else "yuv422p10le")
+            frame = grey_yuv(matte, _layout(format, plate.picture))
         earlier, area = area, cv2.countNonZero(matte)
         if area < 0.8 * earlier:  # Or a trace of the last shape would linger in the black.
             frame.pict_type = PictureType.I
         written.add(frame, plate.picture)
 
     def codec(frame: av.VideoFrame) -> Codec:
-        return _MATTE if format == "mp4" else _codec(format, frame)
+        # Each thread of an encoder holds frames of its own, and there may be five mattes.
+        return _MATTE if format == "mp4" else _codec(format, frame)._replace(threads=1)
 
     with movie(path, encoding.clip, codec, silent=True) as written:
         yield write
@@ -157,7 +159,7 @@ def _adding_files(folder: Path, encoding: Encoding, overscan: bool) -> Callable[
 def _codec(format: str, frame: av.VideoFrame) -> Codec:
     layout, even = frame.format.name, frame.width % 2 == frame.height % 2 == 0
     if format == "prores":
-        options = {"profile": _PRORES_4444 if layout.startswith("yuva") else _PRORES_HQ, "vendor": "apl0"}
+        options = {"profile": _PRORES_4444 if "444" in layout else _PRORES_HQ, "vendor": "apl0"}
         return Codec("prores_aw" if even else "prores_ks", options)  # The quicker encoder takes no odd width.
     if format == "lossless":
         return _RGB_H264 if layout == "rgb24" else _DEEP_H264 if layout in _IN_DEEP_H264 and even else _FFV1
@@ -169,7 +171,7 @@ def _movie_frame(plate: Plate, overlays: Sequence[Overlay], encoding: Encoding) 
     real = plate.picture if encoding.format == "mp4" else plate.stored
     if isinstance(real, av.VideoFrame) and is_yuv(real.format) and encoding.alpha == encoding.clip.transparent:
         if encoding.format != "lossless":
-            layout = _layout(encoding, real, encoding.alpha)
+            layout = _layout(encoding.format, real, encoding.alpha)
             return overlaid_yuv(real, overlays, layout, limited=encoding.format == "prores")
         if exact := _lossless_layout(real.format.name, encoding):
             return overlaid_yuv(real, overlays, exact, exact=True)
@@ -185,16 +187,10 @@ def _lossless_layout(stored: str, encoding: Encoding) -> str | None:
     return f"yuv{'a' * encoding.alpha}{match[1]}p{bits and bits + 'le'}"
 
 
-def _layout(encoding: Encoding, picture: av.VideoFrame, alpha: bool) -> str:
-    if encoding.format == "mp4":
-        return h264_layout(picture.width, picture.height)
-    return "yuva444p10le" if alpha else "yuv422p10le"
-
-
 def _from_rgb(samples: Samples, plate: Plate, encoding: Encoding) -> av.VideoFrame:
     alpha, picture = samples.alpha is not None, plate.picture
     if encoding.format != "lossless":
-        return yuv_from(samples, _layout(encoding, picture, alpha))
+        return yuv_from(samples, _layout(encoding.format, picture, alpha))
     if encoding.depth == 8:
         frame = _rgb_frame(samples, "bgra" if alpha else None)
     else:

@@ -163,8 +163,8 @@ def test_alpha_and_depth_that_begin_after_the_first_frame_are_kept(tmp_path):
 @pytest.mark.parametrize("layout", ["yuv420p10le", "yuva444p10le"])
 def test_an_odd_size_is_kept_at_any_depth(tmp_path, layout, format):
     source = encoded(tmp_path / "in.mkv", deep(alpha=True)[:, :63, :95], "-c:v", "ffv1", "-pix_fmt", layout)
-    real, saved = (next(open_clip(path).frames()) for path in (source, changed(source, format, by=0)))
-    assert np.abs(saved.astype(int) - real).mean() < 2
+    for path in (source, changed(source, format, by=0)):
+        assert np.abs(next(open_clip(path).frames()).astype(int) - SCENE[:63, :95]).mean() < 2
 
 
 @pytest.mark.parametrize(("level", "format"), [(0, "exr"), (0, "auto"), (255, "auto")])
