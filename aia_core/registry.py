@@ -53,7 +53,7 @@ _WAN = ("wan_model", "framing", "crop", "longest_pass", "steps", "cfg", "shift",
 _TRAINED = ("longest_pass", "steps", "shift", "pose_strength", "checkpoint")
 
 SWAPPERS = {
-    "fit": Entry("swappers.fit", settings=("fit_against",)),
+    "fit": Entry("swappers.fit.swapper", settings=("fit_against",)),
     "mesh": Entry("swappers.mesh"),
     "inswapper": Entry(
         "swappers.studio", "inswapper", models=(assets.INSWAPPER, assets.ARCFACE), libraries=(*_ORT, "onnx")

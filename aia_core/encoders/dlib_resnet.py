@@ -23,6 +23,7 @@ _PADDING = 0.25
 _BATCH = 16
 _MEAN_RGB = (122.782, 117.001, 104.298)
 _WIDTHS = (32, 32, 32, 64, 64, 64, 64, 128, 128, 128, 256, 256, 256, 256)
+_MATCHED = {9: 2.2, 12: 0.8}  # Blocks, and their weights in a fit.
 _HALVING_BLOCKS = (3, 7, 10, 13)
 
 # dlib's five-point template: the eye corners from the picture's right, then its left, then the base of the nose.
@@ -55,8 +56,16 @@ class DlibEncoder:
 
     def forward(self, chips: Tensor) -> Tensor:
         """(N, 3, 150, 150) RGB in 0..255 as (N, 128): dlib's own descriptors, not normalised."""
-        layers, projection = _weights(chips.device)
-        return _features((chips - chips.new_tensor(_MEAN_RGB).view(3, 1, 1)) / 256, layers) @ projection
+        return _run(chips)[0]
+
+    def features(self, chips: Tensor) -> Tensor:
+        """The embedding, and two inner feature maps. A fit to the embedding alone convinces other encoders less."""
+        descriptor, blocks = _run(chips)
+        maps = (blocks[index] - blocks[index].mean((2, 3), keepdim=True) for index in _MATCHED)
+        units = [functional.normalize(part.flatten(1)) for part in (descriptor, *maps)]
+        return torch.cat(
+            [unit * weight**0.5 for unit, weight in zip(units, (6.0, *_MATCHED.values()), strict=True)], dim=1
+        )
 
     def describe(self, chips: Sequence[Bytes]) -> Floats:
         return in_batches(self.forward, chips, _BATCH, self.device)
@@ -66,7 +75,10 @@ class DlibEncoder:
         return np.asarray(described / np.linalg.norm(described, axis=1, keepdims=True))
 
 
-def _features(pixels: Tensor, layers: list[Layer]) -> Tensor:
+def _run(chips: Tensor) -> tuple[Tensor, list[Tensor]]:
+    """The descriptors, and the output of each residual block."""
+    (layers, projection), blocks = _weights(chips.device), []
+    pixels = (chips - chips.new_tensor(_MEAN_RGB).view(3, 1, 1)) / 256
     x = functional.max_pool2d(functional.conv2d(pixels, *layers[0], stride=2), 3, 2).relu_()
     for block, (first, second) in enumerate(zip(layers[1::2], layers[2::2], strict=True)):
         halves = block in _HALVING_BLOCKS
@@ -76,8 +88,8 @@ def _features(pixels: Tensor, layers: list[Layer]) -> Tensor:
             x = functional.avg_pool2d(x, 2)
             y = functional.pad(y, (0, x.shape[3] - y.shape[3], 0, x.shape[2] - y.shape[2]))
         y[:, : x.shape[1]] += x
-        x = y.relu_()
-    return x.mean((2, 3))
+        blocks.append(x := y.relu_())
+    return x.mean((2, 3)) @ projection, blocks
 
 
 @device_cache()

@@ -36,8 +36,11 @@ class SFaceEncoder:
         """(N, 3, 112, 112) RGB in 0..255 as (N, 128) descriptors, not normalised."""
         return descriptors(chips)
 
+    def features(self, chips: Tensor) -> Tensor:
+        return functional.normalize(self.forward(chips))
+
     def embed(self, chips: Sequence[Bytes]) -> Floats:
-        return in_batches(lambda batch: functional.normalize(self.forward(batch)), chips, _BATCH, self.device)
+        return in_batches(self.features, chips, _BATCH, self.device)
 
 
 def build(device: str) -> SFaceEncoder:

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from torch import Tensor
+from torch.nn import functional
 
 from aia_core.geometry.align import ENCODER_TEMPLATE, five_point_box
 from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.blob import blob
-from aia_core.runtime import assets
+from aia_core.runtime import assets, onnx_torch
 from aia_core.runtime.sessions import Net, Studio, net
 
 
@@ -26,6 +28,9 @@ class StudioEncoder(Studio):
 
     def crop_box(self, mesh: Floats) -> RotatedBox:
         return five_point_box(mesh, ENCODER_TEMPLATE)
+
+    def features(self, chips: Tensor) -> Tensor:
+        return functional.normalize(onnx_torch.network(self.net.file, chips.device)(chips / 127.5 - 1))
 
     def embed(self, chips: Sequence[Bytes]) -> Floats:
         described = self.net(blob(chips, 127.5, 127.5))[0]

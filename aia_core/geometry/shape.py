@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from aia_core.geometry import landmarks
-from aia_core.geometry.pose import pose_of
+from aia_core.geometry.pose import Pose, pose_of
 from aia_core.geometry.topology import spread, symmetric
 from aia_core.ops.arrays import Floats
 
@@ -16,8 +16,11 @@ _MOST = 0.06  # No vertex moves further than this share of the face's height.
 def shape_of(meshes: Sequence[Floats]) -> Floats:
     """One person's shape in head space, (468, 3), from the most frontal third of their meshes."""
     poses = [pose_of(mesh) for mesh in meshes]
-    frontal = np.argsort([-pose.rotation[2, 2] for pose in poses], kind="stable")[: 1 + len(poses) // 3]
-    return symmetric(np.median([poses[index].to_head(meshes[index]) for index in frontal], axis=0))
+    return symmetric(np.median([poses[index].to_head(meshes[index]) for index in frontal_third(poses)], axis=0))
+
+
+def frontal_third(poses: Sequence[Pose]) -> list[int]:
+    return np.argsort([-pose.rotation[2, 2] for pose in poses], kind="stable")[: 1 + len(poses) // 3].tolist()
 
 
 def shape_offsets(source: Floats, target: Floats) -> Floats:

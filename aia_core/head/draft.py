@@ -26,7 +26,7 @@ from aia_core.render.light import BLACK
 FURTHEST_TURN = 20.0
 """Degrees. Beyond this, a draft has to stretch a side of the head that the photo hardly shows."""
 
-_CROWN, _EAR = 0.18, 0.08  # Face heights that even a bald head reaches beyond the mesh.
+_CROWN, _EAR = 0.21, 0.08  # Face heights that even a bald head reaches beyond the mesh.
 _SHADING = 0.7  # The share of a difference in broad shading that is put down to the light.
 _TONE, _TINT = 0.35, 0.5  # The same for the skin's brightness and for its hue. The rest is the person's own.
 _GREY = 0.002  # Skin whose three colours differ by less is in a monochrome picture.

@@ -19,11 +19,11 @@ def adaptive(mint: Mint, segment: Segment, policy: Policy, progress: Progress, w
         if spent >= policy.budget:  # line 10
             return mint, "budget"  # line 11
         eligible = placement.eligible(segment, taken, policy)  # line 13
-        if not eligible:  # line 14
+        if not eligible or candidates.all_refused(mint, channel):  # line 14
             return mint, "exhausted"  # line 15
         frame = placement.worst(eligible, mint.scores_in(channel, segment))  # line 17
         taken.append(frame)
-        mint, anchor = candidates.swap_and_score(mint, frame, taken)  # line 18
+        mint, anchor = candidates.swap_and_score(mint, frame, channel, taken)  # line 18
         if anchor:
             mint = try_anchors(mint, segment, {frame: anchor}, channel, policy, progress)  # line 19
             spent += 1

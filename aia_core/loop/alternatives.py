@@ -21,7 +21,7 @@ def batch(mint: Mint, segment: Segment, policy: Policy, progress: Progress, watc
             frame = placement.neediest(candidates, mint.scores_in(channel, segment), mint.anchors_in(segment), trials)
             if frame is None:
                 break
-            mint, trial = swaps.swap_and_score(mint, frame)
+            mint, trial = swaps.swap_and_score(mint, frame, channel)
             trials |= {frame: trial} if trial else {}
             taken.append(frame)
         if not trials:

@@ -11,19 +11,22 @@ from torch.nn import functional
 from aia_core.geometry import landmarks
 from aia_core.geometry.box import Box, bounds
 from aia_core.ops.arrays import Floats
-from aia_core.ops.convert import from_bytes, from_floats, to_bytes
-from aia_core.ops.filters import resize, smoothstep
-from aia_core.ops.raster import grid_sample
+from aia_core.ops.convert import from_bytes, from_floats, luma, to_bytes
+from aia_core.ops.filters import blur, resize, smoothstep
+from aia_core.ops.raster import grid_sample, interpolate, sample
 from aia_core.ops.spectrum import masked_mean
-from aia_core.render import light, uv
-from aia_core.render.iris import with_irises
+from aia_core.render import creases, light, uv
+from aia_core.render.iris import iris_places, with_irises
+from aia_core.render.performance import follow_blinks, usual
 from aia_core.render.warp_field import displaced, mobility, padded, steps, warp_field
 from aia_core.runtime.cache import device_cache
 from aia_core.runtime.spill import Spilled
+from aia_core.types.appearance import Appearance
 from aia_core.types.patch import Patch
 from aia_core.types.track import Observation, Track
 
 _OPAQUE = 0.999
+_EYES = [vertex for eye in landmarks.OPENINGS[:2] for edge in eye for vertex in edge]
 _LID_DOWN = (0.14, 0.22)  # An eye's height over its width. An open one has about 0.3.
 
 
@@ -51,7 +54,10 @@ class RenderContext:
         under: The plate, moved to the new shape. It supplies the eyes, the inside of the mouth and the outline.
         where: Each pixel's place in the UV texture.
         light: Skin colour times light, at each pixel.
-        lids: Closed eyelids, which stay the plate's.
+        lids: Closed eyelids, which keep the plate's shading.
+        eye_window, in_iris: The part of `window` that holds the eyes, and each of its pixels' place in an iris.
+        uv_light: The light in UV space.
+        mobility: (B, 468, 1): the share of its offset by which each vertex has moved.
     """
 
     frames: Sequence[int]
@@ -68,6 +74,10 @@ class RenderContext:
     eyes: Tensor
     lids: Tensor
     seams: Tensor
+    eye_window: Box
+    in_iris: Tensor
+    uv_light: Tensor
+    mobility: Tensor
 
     def within(self, image: Tensor) -> Tensor:
         """The window's part of something that fills the box."""
@@ -77,15 +87,24 @@ class RenderContext:
         """Something that fills the window, with zeros to fill the box."""
         return padded(mask, self.window, *self.under.shape[2:])
 
-    def shade(self, albedo: Tensor, iris: Tensor) -> list[Patch]:
-        """The patches, given the new face's colour relative to the light, over the window, and its `iris_colour`."""
+    def shade(self, appearances: Sequence[Appearance]) -> list[Patch]:
+        """The patches, given the new face's appearance in each frame."""
+        seen = torch.cat(
+            [grid_sample(one.albedo, at) for one, at in zip(appearances, self.where.split(1), strict=True)]
+        )
+        albedo = seen[:, :3] / seen[:, 3:]
         new = (albedo * self.light).sub_(light.BLACK)
         beside = (new[..., :-2] + new[..., 2:]).div_(2)
         new[..., 1:-1].lerp_(beside, self.seams[..., 1:-1] * (2 / 3))  # Or they would show steps.
-        under = with_irises(self.within(self.under).contiguous(), self.eyes, iris)
-        if self.lids.any():
-            sockets = masked_mean(albedo.mean(1, keepdim=True), self.lids * self.face).clamp(0.7, 1)
-            under = under * (1 + (sockets - 1) * self.lids)
+        under = self.within(self.under).clone(memory_format=torch.contiguous_format)
+        eyes = self.eye_window.index
+        pattern = grid_sample(torch.cat([one.pattern for one in appearances]), self.in_iris)
+        iris = torch.cat([one.iris for one in appearances])
+        under[eyes] = with_irises(under[eyes].contiguous(), self.eyes[eyes], iris, pattern, self.window.height)
+        if self.lids.any():  # The real lid's shading, in the colour of the new face's sockets.
+            sockets = masked_mean(albedo, self.lids * self.face + 1e-8).clamp(0.7, 1) * self.light
+            shading = ((luma(under) + light.BLACK) / luma(self.light)).clamp(max=1.15)
+            under = torch.lerp(under, sockets * shading - light.BLACK, self.lids)
         return self.patches(torch.lerp(under, new, self.face), self.face, grainless_below=1.0)
 
     def patches(self, rgb: Tensor, face: Tensor, grainless_below: float = 0.0) -> list[Patch]:
@@ -113,14 +132,15 @@ def render_context(
     plates, real = plates_of(track, frames), local_meshes(observations, track.device)
     rgb, visible, _ = plates.split([3, 1, 1], dim=1)
     height, width = rgb.shape[2:]
-    moves = [seen.pose.carry(offset) for seen, offset in zip(observations, offsets, strict=True)]
-    move = from_floats(np.stack(moves), track.device)
-    if not exact:
-        move = move * mobility(visible, real)
+    moves = [
+        seen.pose.carry(np.stack((offset, offset) if exact else follow_blinks(offset, seen, track.shape)))
+        for seen, offset in zip(observations, offsets, strict=True)
+    ]
+    free = torch.ones_like(real[..., :1]) if exact else mobility(visible, real)
+    move, eye_move = from_floats(np.stack(moves, axis=1), track.device) * free
     meshes = [seen.mesh + moved_by for seen, moved_by in zip(observations, move.cpu().numpy(), strict=True)]
-    window = _window(
-        np.vstack([seen.box.local(m) for seen, m in zip(observations, meshes, strict=True)]), width, height
-    )
+    local = np.stack([seen.box.local(mesh) for seen, mesh in zip(observations, meshes, strict=True)])
+    window = _window(local.reshape(-1, 3), width, height)
     new = real + move - real.new_tensor([window.x, window.y, 0])
     where, nearest = uv.uv_map(new, window.height, window.width)
     inside = uv.covered(nearest)
@@ -128,17 +148,31 @@ def render_context(
     step, moved, depth = warp_field(steps(nearest, new, move, window, height, width), height, width)
     matte = (moved * visible).mul_(255).round_().div_(255)
 
-    face, skin, eyes = grid_sample(_masks(rgb.device), where).split(1, dim=1)
+    face, skin, eyes, sockets = grid_sample(_masks(rgb.device), where).split(1, dim=1)
     open_to_paint, non_skin = matte[window.index], non_skin_masks(observations, track.device)
     lids = _closed_lids(observations, where).mul_(open_to_paint)
-    small = light.light_on(plates, real, non_skin, track.markings), 1 - resize(non_skin, light.SIZE, light.SIZE)
+    uv_light = light.light_on(plates, real, non_skin, track.markings)
+    wrinkles = creases.expression_ratio(*creases.skin_detail(plates, real), usual(track).detail)
+    small = resize(uv_light, creases.SIZE, creases.SIZE) * wrinkles, 1 - resize(non_skin, creases.SIZE, creases.SIZE)
     lit, on_skin = grid_sample(torch.cat(small, dim=1), where).split([3, 1], dim=1)
     face = (face * (1 - lids)).mul_(depth[window.index]).mul_(inside).mul_(on_skin).mul_(open_to_paint)
     under = displaced(
         rgb, step, matte - padded(face > _OPAQUE, window, height, width) * matte if skip_hidden else matte
     )
+    # The warp field is too smooth for the eyes, whose content must stay under the new lids.
+    eye_window = _window(window.local(local[:, _EYES].reshape(-1, 3)), window.width, window.height)
+    corners = new - new.new_tensor([eye_window.x, eye_window.y, 0])
+    sources = interpolate(
+        nearest[eye_window.index], corners, uv.triangles(rgb.device), (real + move - eye_move)[..., :2]
+    )
+    share = (sockets * open_to_paint * inside)[eye_window.index]
+    under[window.index][eye_window.index].lerp_(sample(rgb, sources, "bicubic"), share)
+    in_iris = iris_places(
+        [seen.box.local(seen.mesh) for seen in observations], [seen.expression for seen in observations], sources
+    )
+
     seams = _seams(where, inside, width)
-    masks = face, skin * face * (1 - seams), eyes * open_to_paint, lids, seams
+    masks = face, skin * face * (1 - seams), eyes * open_to_paint, lids, seams, eye_window, in_iris, uv_light, free
     return RenderContext(
         frames, observations, meshes, np.array(offsets, np.float32), under, matte, window, where, lit, *masks
     )
@@ -155,7 +189,10 @@ def _window(points: Floats, width: int, height: int) -> Box:
 @device_cache()
 def _masks(device: torch.device) -> Tensor:
     regions = uv.regions(device)
-    return torch.cat([regions.face, regions.skin, regions.eyes], dim=1).contiguous(memory_format=torch.channels_last)
+    sockets = smoothstep(blur(regions.eyes, 5.0), 0.01, 0.08)
+    return torch.cat([regions.face, regions.skin, regions.eyes, sockets], dim=1).contiguous(
+        memory_format=torch.channels_last
+    )
 
 
 def _closed_lids(observations: Sequence[Observation], where: Tensor) -> Tensor:

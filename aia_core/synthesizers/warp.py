@@ -8,19 +8,19 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 import torch
-from torch import Tensor
 
 from aia_core.ops.convert import from_floats
 from aia_core.ops.filters import smoothstep
 from aia_core.ops.raster import grid_sample
 from aia_core.render import light, uv
 from aia_core.render.context import render_context
-from aia_core.render.iris import iris_colour
+from aia_core.render.iris import PATTERN, iris_colour
 from aia_core.runtime.assets import Asset
 from aia_core.runtime.executor import flat_map
 from aia_core.runtime.memo import Memo
 from aia_core.settings import Settings
 from aia_core.synthesizers.blending import blend_offsets, blend_weights, drawn_offsets
+from aia_core.types.appearance import Appearance, blend
 from aia_core.types.engines import Synthesizer
 from aia_core.types.identity import Identity
 from aia_core.types.patch import Patch, layers_of
@@ -29,7 +29,7 @@ from aia_core.types.track import Track
 _FADE = 0.1  # Levels a frame: a tenth of the smallest step that 8 bits can show.
 _SHORTEST, _THUMBNAIL = 4, (32, 32)
 
-_appearances: Memo[tuple[Tensor, Tensor]] = Memo(12)
+_appearances: Memo[Appearance] = Memo(12)
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,11 @@ class WarpSynthesizer(Synthesizer):
             mixes = [shares[frame] for frame in batch]
             shapes = [blend_offsets(track, anchors, mix) for mix in mixes]
             context = render_context(track, batch, shapes, skip_hidden=True)
-            seen, irises = [], []
-            for frame, mix, where in zip(batch, mixes, context.where.split(1), strict=True):
-                scale = uv.scale_step(track.observations[frame].size)
-                textures, eyes = zip(*_appearances_of(track, [anchors[at] for at in mix], scale), strict=True)
-                seen.append(grid_sample(_in_proportion(textures, list(mix.values())), where))
-                irises.append(_in_proportion(eyes, list(mix.values())) * next(iter(mix.values())))
-            albedo, trust = torch.cat(seen).split([3, 1], dim=1)
-            return context.shade(albedo / trust, torch.cat(irises))
+            return context.shade([mixed(frame, mix) for frame, mix in zip(batch, mixes, strict=True)])
+
+        def mixed(frame: int, mix: Mapping[int, float]) -> Appearance:
+            size = uv.scale_step(track.observations[frame].size)
+            return blend(_appearances_of(track, [anchors[at] for at in mix], size), list(mix.values()))
 
         return flat_map(made, track.batches(frames), track.device)
 
@@ -63,28 +60,20 @@ class WarpSynthesizer(Synthesizer):
         return max(math.ceil(np.average(np.square(change).mean(2), weights=face) ** 0.5 / _FADE), _SHORTEST)
 
 
-def _in_proportion(parts: Sequence[Tensor], shares: Sequence[float]) -> Tensor:
-    """The weighted sum, divided by the first share. That saves a pass over a UV texture, which has its own weight."""
-    total = parts[0]
-    for part, share in zip(parts[1:], shares[1:], strict=True):
-        total = total.add(part, alpha=share / shares[0])
-    return total
-
-
-def _appearances_of(track: Track, anchors: Sequence[Patch], size: float) -> list[tuple[Tensor, Tensor]]:
+def _appearances_of(track: Track, anchors: Sequence[Patch], size: float) -> list[Appearance]:
     wanted = [
         (
             (anchor.pixels, track.observations[anchor.frame].plate),
             size,
-            functools.partial(_appearance, track, anchor, size),
+            functools.partial(anchor.appearance or functools.partial(_recovered, track, anchor), size),
         )
         for anchor in anchors
     ]
     return _appearances.get(wanted)
 
 
-def _appearance(track: Track, anchor: Patch, wanted_size: float) -> tuple[Tensor, Tensor]:
-    """A UV texture (1, 4, S, S) of the anchor's unlit face times the trust in it, then that trust; and its iris."""
+def _recovered(track: Track, anchor: Patch, wanted_size: float) -> Appearance:
+    """The appearance of an anchor that has only its pixels."""
     there = render_context(track, [anchor.frame], [drawn_offsets(track, anchor)], exact=True)
     whole = layers_of([anchor], track.device)
     rgb, face, under = map(there.within, (whole.rgb, whole.face, there.under))
@@ -102,7 +91,8 @@ def _appearance(track: Track, anchor: Patch, wanted_size: float) -> tuple[Tensor
     error = (unlit[:, :3] - grid_sample(albedo, there.where) * solid) * smoothstep(face, 0.5, 0.9) * (1 - there.seams)
     albedo.addcmul_(uv.read_at(error, positions, shrink), smoothstep(cosine, -0.1, 0.05))
     trust = weight + 0.3 * weight.flip(3) + 0.03
-    return torch.cat([albedo.mul_(trust), trust], dim=1), iris_colour(rgb, under, there.eyes)
+    iris, no_pattern = iris_colour(rgb, under, there.eyes), rgb.new_zeros(1, 4, PATTERN, PATTERN)
+    return Appearance(torch.cat([albedo.mul_(trust), trust], dim=1), iris, no_pattern)
 
 
 def build(identity: Identity, settings: Settings, device: str) -> WarpSynthesizer:

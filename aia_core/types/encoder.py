@@ -1,10 +1,11 @@
 """What the tracker and the identity referee need from a face encoder."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import cv2
 import numpy as np
+from torch import Tensor
 
 from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.ops.arrays import Bytes, Floats
@@ -52,3 +53,11 @@ def chip(encoder: Encoder, rgb: Bytes, mesh: Floats) -> Bytes:
 def mean_embedding(embeddings: Floats | Sequence[Floats]) -> Floats:
     mean = np.mean(embeddings, axis=0)
     return np.asarray(mean / np.linalg.norm(mean))
+
+
+@runtime_checkable
+class Differentiable(Encoder, Protocol):
+    """An encoder that a face can be fitted against."""
+
+    def features(self, chips: Tensor) -> Tensor:
+        """(N, D) for (N, 3, size, size) RGB in 0..255. The fit raises their dot product with the photo's."""

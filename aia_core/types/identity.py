@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from aia_core.errors import InputError
-from aia_core.geometry.shape import shape_of
+from aia_core.geometry.pose import pose_of
+from aia_core.geometry.shape import frontal_third, shape_of
 from aia_core.ops.arrays import Floats
 from aia_core.provenance.consent import Consent
 from aia_core.types.encoder import Encoder, chip, mean_embedding
@@ -20,6 +23,12 @@ class Identity:
     @cached_property
     def shape(self) -> Floats:
         return shape_of([portrait.mesh for portrait in self.portraits])
+
+    @cached_property
+    def actions(self) -> Floats:
+        """The expression that `shape` shows."""
+        frontal = frontal_third([pose_of(portrait.mesh) for portrait in self.portraits])
+        return np.median([self.portraits[index].expression.actions for index in frontal], axis=0)
 
     def embeddings(self, encoder: Encoder) -> Floats:
         """(photos, D)."""

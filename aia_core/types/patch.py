@@ -1,6 +1,6 @@
 """The patch: the generated pixels around the face in one frame."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -12,6 +12,7 @@ from aia_core.geometry.box import Box
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.convert import from_bytes, to_bytes
 from aia_core.runtime.spill import Spilled
+from aia_core.types.appearance import Appearance
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Patch:
         grainless_below: The frequency, in cycles per pixel, below which the face is known to hold no live grain.
         offsets: The new face's shape less A's, in head space, where `mesh` shows only some of it. See `render_context`.
         reach: For an anchor: the distance in frames at which it has faded out, if that is before the next anchor.
+        appearance: For an anchor that was drawn from a UV texture: that texture, for a face of a given height.
     """
 
     frame: int
@@ -56,6 +58,7 @@ class Patch:
     grainless_below: float = 0.0
     offsets: Floats | None = None
     reach: int | None = None
+    appearance: Callable[[float], Appearance] | None = None
 
     @property
     def rgb(self) -> Bytes:
@@ -74,7 +77,7 @@ class Patch:
 
     def showing(self, rgb: Bytes) -> "Patch":
         """The same masks over other pixels, (H, W, 3)."""
-        return replace(self, pixels=Spilled(np.stack(cv2.split(rgb))))
+        return replace(self, pixels=Spilled(np.stack(cv2.split(rgb))), appearance=None)
 
 
 def interleaved(planes: Bytes) -> Bytes:

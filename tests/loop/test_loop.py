@@ -261,3 +261,17 @@ def test_a_pulse_alone_fails_the_mint():
 def test_a_pin_is_installed_whatever_it_scores():
     mint = closed(Script(bad_anchors=frozenset({7})), pins=(7,), budget=3)
     assert sorted(mint.anchors) == [0, 7, 40] and mint.history[0].outcome == "pinned"
+
+
+def test_an_anchor_that_scores_no_better_than_its_frame_is_skipped():
+    class Smooth(Script):
+        def swap(self, track, identity, frame):
+            return Fake(frame, 1.0, spectral=2.0 * (frame == 20))
+
+    mint = closed(Smooth(smoothing={20: 1.0}))
+    assert [(turn.frame, turn.channel, turn.outcome) for turn in mint.history] == [(20, "spectral", "skipped")]
+
+
+def test_the_loop_stops_once_every_failing_frame_has_refused_an_anchor():
+    mint = closed(Script(drift=bump(20, 0.6), bad_anchors=frozenset({20})))
+    assert [turn.outcome for turn in mint.history] == ["skipped"] and mint.exits == {(0, 40): "exhausted"}

@@ -1,0 +1,116 @@
+"""The fit: one identity over several poses of the clip, and then a small residual for each anchor."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from aia_core import registry
+from aia_core.errors import InputError
+from aia_core.render.context import RenderContext
+from aia_core.render.performance import identity_offsets
+from aia_core.runtime.assets import Asset
+from aia_core.runtime.executor import on_one_core, parallel_map
+from aia_core.runtime.memo import Memo
+from aia_core.settings import DEFAULTS
+from aia_core.swappers.fit.objective import Objective, Schedule, objective_for
+from aia_core.swappers.fit.prior import prior
+from aia_core.swappers.fit.view import View, action_slopes, view_of
+from aia_core.swappers.mesh import draw
+from aia_core.types.encoder import Differentiable
+from aia_core.types.engines import Swapper
+from aia_core.types.identity import Identity
+from aia_core.types.patch import Patch
+from aia_core.types.track import Track
+
+_ROUNDS = Schedule(steps=7, rate=0.28, stiffness=0.0008), Schedule(steps=7, rate=0.16, stiffness=0.0008)
+_VIEWS = 4  # Frames in a round. Each round renders other frames, with what has been fitted so far.
+_RESIDUAL = Schedule(steps=5, rate=0.12, stiffness=0.003)
+_NEIGHBOURS = 2  # Frames to either side of an anchor that its residual must suit too.
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    objective: Objective
+    coefficients: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class FitSwapper(Swapper):
+    """The `mesh` swapper, with B's shape and shading adjusted until `encoders` see B."""
+
+    encoders: Sequence[Differentiable]
+    name: str = "fit"
+    batched: bool = True
+    _fits: Memo[_Fitted] = field(default_factory=lambda: Memo(8), init=False, repr=False)
+
+    @property
+    def models(self) -> tuple[Asset, ...]:
+        return tuple(asset for encoder in self.encoders for asset in encoder.models)
+
+    @property
+    def drivers(self) -> tuple[str, ...]:
+        return tuple(encoder.name for encoder in self.encoders)
+
+    def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
+        (patch,) = self.swap_all(track, identity, [frame])
+        return patch
+
+    def swap_all(self, track: Track, identity: Identity, frames: Sequence[int]) -> Iterator[Patch]:
+        if not frames:
+            return iter(())
+        (fitted,) = self._fits.get([([track, identity], None, functools.partial(self._fit, track, identity))])
+
+        def swapped(frame: int) -> Patch:
+            start = fitted.coefficients
+            views = [self._view(track, identity, start, near) for near in _with_neighbours(track, frame)]
+            return _draw(track, identity, fitted.objective.minimise([views], start, start, _RESIDUAL, frame), frame)[0]
+
+        return parallel_map(swapped, frames, track.device)
+
+    def _fit(self, track: Track, identity: Identity) -> _Fitted:
+        frames, count = sorted(track.observations), len(_ROUNDS) * _VIEWS
+        spread = [frames[(2 * index + 1) * len(frames) // (2 * count)] for index in range(count)]
+        frontal = max(spread, key=lambda frame: track.observations[frame].pose.rotation[2, 2])
+
+        def set_up() -> tuple[Objective, Tensor]:
+            modes = prior(torch.device(track.device))
+            slopes = action_slopes(track.observations[frontal], modes)
+            return objective_for(track, identity, self.encoders, modes, slopes), modes.shadings.new_zeros(modes.count)
+
+        objective, zero = on_one_core(set_up, track.device)
+        coefficients = zero
+        for index, schedule in enumerate(_ROUNDS):
+            view = functools.partial(self._view, track, identity, coefficients)
+            views = list(parallel_map(view, spread[index :: len(_ROUNDS)], track.device))
+            coefficients = objective.minimise([views[::2], views[1::2]], coefficients, zero, schedule, index)
+        return _Fitted(objective, coefficients)
+
+    def _view(self, track: Track, identity: Identity, coefficients: Tensor, frame: int) -> View:
+        patch, context = _draw(track, identity, coefficients, frame)
+        return view_of(patch, context, prior(torch.device(track.device)), coefficients, self.encoders)
+
+
+def build(device: str, against: Sequence[str] = DEFAULTS.fit_against) -> FitSwapper:
+    encoders = [registry.encoder(name, device) for name in dict.fromkeys(against)]
+    usable = [encoder for encoder in encoders if isinstance(encoder, Differentiable)]
+    if not usable or len(usable) < len(encoders):
+        raise InputError(f"fit_against is {list(against)}; name one encoder or more, each of which gives gradients")
+    return FitSwapper(usable)
+
+
+def _draw(track: Track, identity: Identity, coefficients: Tensor, frame: int) -> tuple[Patch, RenderContext]:
+    modes = prior(torch.device(track.device))
+    offsets = identity_offsets(track, identity) + modes.offsets(coefficients)
+    return draw(track, identity, frame, offsets, modes.shading(coefficients))
+
+
+def _with_neighbours(track: Track, frame: int) -> list[int]:
+    before, after = frame - _NEIGHBOURS, frame + _NEIGHBOURS
+    near = [other for other in (before, after) if other in track.observations]
+    return [
+        frame,
+        *(other for other in near if not any(min(frame, other) < cut <= max(frame, other) for cut in track.shots)),
+    ]
