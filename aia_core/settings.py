@@ -198,8 +198,8 @@ class Settings:
     """One mint's settings. `tau=None` takes the encoder's own value. `settings_for` gives an engine's defaults."""
 
     engine: str = "warp"
-    swapper: str = "mesh"
-    encoder: str = "dlib"
+    swapper: str = "fit"
+    encoder: str = "sface"
     further: tuple[str, ...] = ()
     held_out: str | None = None
     finder: str = registry.DEFAULT_DETECTOR

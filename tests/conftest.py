@@ -36,14 +36,14 @@ def consent():
 
 
 @pytest.fixture(scope="session")
-def identity(sample_face, consent):
-    return gate.load_identity([sample_face], consent)
+def identity(consent):
+    return gate.load_identity([fetch(assets.DEMO_FACE)], consent)
 
 
 @pytest.fixture(scope="session")
 def tracked(sample_clip, consent):
     """The first 16 frames of the sample."""
-    return steps.track(gate.load_clip(sample_clip, consent, frames=16), registry.tracker("dlib", "cpu"))
+    return steps.track(gate.load_clip(sample_clip, consent, frames=16), registry.tracker("sface", "cpu"))
 
 
 @pytest.fixture(scope="session")

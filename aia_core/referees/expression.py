@@ -18,7 +18,7 @@ from aia_core.types.track import Track
 class ExpressionReferee(Referee):
     """A frame's score is its largest error in any of five actions, each from 0 to 1. docs/tuning.md has the limit."""
 
-    limit: float = 1.0
+    limit: float = 0.4
     channel: str = "expression"
     reach: int = 0
 

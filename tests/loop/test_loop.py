@@ -87,7 +87,7 @@ class Reader(Referee):
 
 def first_pass(script, segments):
     frames = sorted({frame for segment in segments for frame in frames_of(segment)})
-    track = SimpleNamespace(batches=lambda frames: [list(frames)], exposures={}, device="cpu")
+    track = SimpleNamespace(batches=lambda frames: [list(frames)], exposures={}, device="cpu", observations={})
     referees = {
         channel: Reader(channel, int(channel == "pulse"), channel == "pulse")
         for channel in ("identity", "spectral", "pulse")

@@ -1,15 +1,16 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
+import pytest
+import torch
 
+from aia_core.geometry import landmarks
 from aia_core.geometry.shape import shape_offsets
 from aia_core.ops.convert import from_bytes
 from aia_core.render.context import render_context
-from aia_core.render.iris import iris_colour, iris_in_photo, with_irises
-import torch
-import pytest
-from dataclasses import replace
-from aia_core.geometry import landmarks
 from aia_core.render.creases import expression_ratio, with_expression
+from aia_core.render.iris import iris_colour, iris_in_photo, with_irises
 from aia_core.render.performance import follow_blinks
 
 

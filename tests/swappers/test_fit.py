@@ -7,22 +7,15 @@ import pytest
 import torch
 from footage import plate
 
-from aia_core import gate, pipeline, registry, steps
+from aia_core import pipeline, registry, steps
 from aia_core.geometry import landmarks, topology
 from aia_core.output.audit import contradictions
 from aia_core.output.save import save
 from aia_core.referees.expression import ExpressionReferee
-from aia_core.runtime import assets
-from aia_core.runtime.fetch import fetch
 from aia_core.settings import Settings
 from aia_core.swappers.fit.prior import prior
 from aia_core.swappers.mesh import MeshSwapper
 from aia_core.types.encoder import chip
-
-
-@pytest.fixture(scope="module")
-def photo(consent):
-    return gate.load_identity([fetch(assets.DEMO_FACE)], consent)
 
 
 @pytest.fixture(scope="module")
@@ -33,9 +26,9 @@ def short(tracked):
 
 
 @pytest.fixture(scope="module")
-def fitted(short, photo):
+def fitted(short, identity):
     with torch.inference_mode():  # As ComfyUI runs it.
-        return pipeline.make(short, photo)
+        return pipeline.make(short, identity)
 
 
 def test_the_fit_convinces_an_encoder_that_it_never_saw(fitted):
@@ -72,8 +65,8 @@ def test_a_witness_joins_a_verdict_whose_encoder_drove_the_fit(fitted, tmp_path)
     assert roles == [("dlib", "driver"), ("sface", "witness")]
 
 
-def test_with_no_witness_left_a_mint_is_never_accepted(short, photo, tmp_path):
-    mint = pipeline.make(short, photo, Settings(fit_against=("dlib", "sface")))
+def test_with_no_witness_left_a_mint_is_never_accepted(short, identity, tmp_path):
+    mint = pipeline.make(short, identity, Settings(fit_against=("dlib", "sface")))
     assert all(score.margin > 0 for score in mint.scores["identity"].values())
     certificate = save(mint, tmp_path / "mint")
     assert certificate["verdict"] == "flagged" and "no independent witness" in certificate["reasons"][0]
