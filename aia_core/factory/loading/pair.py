@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
@@ -81,13 +82,16 @@ class Pair:
 
     def planes(self, frames: range, size: int | None) -> Bytes:
         """(T, 7, H, W): steady face crops of that size, or whole frames."""
-        stacked = []
-        for frame, pictures in zip(frames, self.pictures(frames), strict=True):
+        height, width = (size, size) if size else (self.row["height"], self.row["width"])
+        planes = np.empty((len(frames), MATTE.stop, height, width), np.uint8)
+        for frame, own, (real, generated, matte) in zip(frames, planes, self.pictures(frames), strict=True):
+            pictures = [real, generated, cv2.extractChannel(matte, 0)]
             if size:
-                square = fitted(self.squares[frame], *pictures[0].shape[1::-1])
-                pictures = tuple(square.cut(rgb, size) for rgb in pictures)
-            stacked.append(np.concatenate([rgb.transpose(2, 0, 1) for rgb in pictures])[: MATTE.stop])
-        return np.stack(stacked)
+                square = fitted(self.squares[frame], self.row["width"], self.row["height"])
+                pictures = [square.cut(picture, size) for picture in pictures]
+            for part, picture in zip((REAL, GENERATED, MATTE), pictures, strict=True):
+                own[part] = cv2.split(picture)  # Several times as quick as numpy's transposed copy.
+        return planes
 
     def _frames(self, column: str, start: int) -> Generator[Bytes, None, None]:
         """`open_clip` would first read the whole file, to count its frames and to hash it."""
