@@ -1,5 +1,6 @@
 """The data factory's figures: a long manifest, workers, the loader, the review page, matching, and a real set."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -131,9 +132,13 @@ def real(footage: Footage) -> None:
         for start in np.linspace(0, open_clip(clip).length - _TAKE, 6)[1:-1].round().astype(int):
             lines += [(clip, photo, start, _TAKE) for photo in itertools.islice(own, 11)]
     path, began = manifest(Path("real-set.csv"), lines), time.perf_counter()
-    subprocess.run([*COMMAND, path, "-o", "real-set", "--workers", "2"], check=False)
-    row("Rows", "Seconds")
-    row(len(lines), time.perf_counter() - began)
+    process, used = psutil.Popen([*COMMAND, path, "-o", "real-set", "--workers", "2"]), {}
+    while process.poll() is None:  # Ray's workers are not waited for, so their time is read while they live.
+        with contextlib.suppress(psutil.Error):
+            used |= {one.pid: sum(one.cpu_times()[:2]) for one in (process, *process.children(recursive=True))}
+        time.sleep(2)
+    row("Rows", "Seconds", "Processor seconds")
+    row(len(lines), time.perf_counter() - began, sum(used.values()))
     print(Path("real-set", "README.md").read_text("utf-8"))
 
 
