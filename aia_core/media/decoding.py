@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 from av.container import InputContainer
@@ -11,6 +11,7 @@ from av.container import InputContainer
 _INDEXED = ("mov", "matroska")
 _ONE_FRAME_A_PACKET = ("h264", "hevc", "av1", "vp9", "prores", "dnxhd")
 _LIBVPX = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+_UNSPECIFIED = {"colorspace": 2, "color_primaries": 2, "color_trc": 2, "color_range": 0}
 _REORDERED = 64  # A frame is stored at most this far from where it is shown.
 
 
@@ -67,15 +68,14 @@ def has_side_alpha(stream: av.VideoStream) -> bool:
 
 def _decoded(container: InputContainer) -> Iterator[av.VideoFrame]:
     stream = container.streams.video[0]
+    stream.thread_type, decoder = "AUTO", stream.codec_context
+    stated = {tag: getattr(decoder, tag) for tag in _UNSPECIFIED}
     if has_side_alpha(stream):
-        decoder = av.CodecContext.create(_LIBVPX[stream.codec.canonical_name], "r")
-        assert isinstance(decoder, av.VideoCodecContext)
-        for tag in ("colorspace", "color_range", "color_primaries", "color_trc"):
-            setattr(decoder, tag, getattr(stream.codec_context, tag))
-        yield from (picture for packet in container.demux(stream) for picture in decoder.decode(packet))
-        return
-    stream.thread_type = "AUTO"
-    for picture in container.decode(stream):
+        decoder = cast(av.VideoCodecContext, av.CodecContext.create(_LIBVPX[stream.codec.canonical_name], "r"))
+    for picture in (picture for packet in container.demux(stream) for picture in decoder.decode(packet)):
+        for tag, unspecified in _UNSPECIFIED.items():  # ProRes often has them in the container alone.
+            if getattr(picture, tag) == unspecified:
+                setattr(picture, tag, stated[tag])
         # AVI stores no times, and B-frames shuffle the guessed ones. The slots, less the decoder's lag, are right.
         if container.format.name == "avi" and stream.guessed_rate and stream.time_base:
             lag = round(stream.codec_context.reorder_depth / stream.guessed_rate / stream.time_base)

@@ -11,8 +11,9 @@ from aia_core.media.samples import Samples, as_type, rgb_of, rounded, white_of
 from aia_core.media.transfer import DISPLAY
 from aia_core.ops.arrays import Bytes, Floats
 
-_ROUNDING_POWER = 0.1  # Levels squared: a little over the 1/12 that rounding adds.
-_BAND = 4.0  # Pixels over which a step of one level is smoothed.
+# For steep gradients and then for shallow ones: a blur's width in pixels, and the most power that rounding has left in
+# what it takes away, in levels squared. Rounding adds 1/12 in all.
+_STEPS = ((1.2, 0.08), (4.0, 0.03))
 _REPLACED = (4, 12)  # Levels of change, between which a pixel stops being the plate's.
 
 
@@ -22,7 +23,7 @@ class Overlay:
 
     Attributes:
         matte: (h, w). Where it is 0, nothing changes. Without one, the rectangle is opaque, whatever the frame's alpha.
-        unmarked: `after` without its watermark, which is too faint to be told from rounding.
+        unmarked: `after` without its watermark, which was rounded by itself.
     """
 
     x: int
@@ -40,17 +41,20 @@ class Overlay:
         """After less before, in levels. For a `deep` frame, without the steps that 8 bits leave in a gradient."""
         change = cv2.subtract(self.after, self.before, dtype=cv2.CV_32F)
         if deep and self.matte is not None:
-            finer = _rounding_of(self.before) - _rounding_of(self.after if self.unmarked is None else self.unmarked)
+            face = self.after if self.unmarked is None else self.unmarked
+            mark = cv2.subtract(self.after, face, dtype=cv2.CV_32F)
+            finer = _rounding_of(self.before) - _rounding_of(face) - _rounding_of(mark)
             change += finer * (self.matte > 0)[..., None]
         return change
 
 
-def _rounding_of(rgb: Bytes) -> Floats:
+def _rounding_of(levels: Bytes | Floats) -> Floats:
     """What rounding to 8 bits probably added, by Lee's filter: all detail where it is that faint, else little."""
-    values = rgb.astype(np.float32)
-    detail = values - cv2.GaussianBlur(values, None, _BAND)
-    power = cv2.GaussianBlur(detail * detail, None, _BAND)
-    return (detail * (_ROUNDING_POWER / np.maximum(power, _ROUNDING_POWER))).clip(-0.5, 0.5)
+    values = levels.astype(np.float32)
+    for width, noise in _STEPS:
+        detail = values - cv2.GaussianBlur(values, None, width)
+        values -= detail * (noise / np.maximum(cv2.GaussianBlur(detail * detail, None, width), noise))
+    return (levels - values).clip(-0.5, 0.5)
 
 
 def stored_change(real: Samples, overlay: Overlay) -> Floats:

@@ -5,18 +5,21 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from aia_core.media.formats import Encoding
 from aia_core.media.overlay import Overlay, matte_of
 from aia_core.media.plate import Plate
-from aia_core.media.samples import Samples, as_type, rounded, white_of
+from aia_core.media.samples import Samples, rounded, white_of
 from aia_core.media.transfer import LINEAR
 from aia_core.media.writer import composited, saved_path, writing_layer, writing_matte
-from aia_core.ops.arrays import Bytes
+from aia_core.ops.arrays import Bytes, Floats
 from aia_core.output.mattes import PARTS
 
 LAYERS = "layers"
+
+_REACH = 0.015  # Of the matte's width.
 
 WriteLayers = Callable[[Plate, Sequence[Overlay], dict[str, Bytes]], None]
 
@@ -55,14 +58,21 @@ def face_layer(real: Samples, swapped: Samples, matte: Bytes) -> Samples:
     Its alpha is the matte, or more where no colour from black to white would make the change at that opacity.
     """
     kind, white, inside = real.colour.dtype, white_of(real.colour.dtype), matte > 0
-    colour, alpha = np.zeros_like(real.colour), np.zeros(matte.shape, kind)
+    colour, alpha, least = np.zeros_like(real.colour), np.zeros(matte.shape, kind), np.zeros(matte.shape, np.float32)
     under, wanted = (side.colour[inside].astype(np.float32) / white for side in (real, swapped))
     room = np.where(wanted < under, under, np.inf if real.transfer is LINEAR else 1 - under)
-    least = (np.abs(wanted - under) / np.maximum(room, 1e-6)).max(1, initial=0)
-    opacity = np.clip(least, as_type(matte[inside], np.float32), 1)
+    least[inside] = np.minimum(np.abs(wanted - under) / np.maximum(room, 1e-6), 1).max(1, initial=0)
+    least[least * 255 <= matte] = 0
+    opacity = np.maximum(_smooth_above(least, round(np.sqrt(len(under)) * _REACH))[inside], matte[inside] / 255)
     if real.transfer is LINEAR:
         alpha[inside], colour[inside] = opacity, wanted - under * (1 - opacity[:, None])
     else:
         alpha[inside] = np.ceil(opacity * white - 0.01)
         colour[inside] = rounded((under + (wanted - under) * white / alpha[inside][:, None]) * white, kind)
     return replace(real, colour=colour, alpha=alpha)
+
+
+def _smooth_above(values: Floats, reach: int) -> Floats:
+    """Nowhere less than `values`, and without their specks."""
+    side = 2 * max(reach, 1) + 1
+    return np.minimum(cv2.GaussianBlur(cv2.dilate(values, np.ones((side, side), np.uint8)), (side, side), side / 4), 1)

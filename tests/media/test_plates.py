@@ -209,6 +209,11 @@ def test_prores_is_hq_or_4444(source_of, tmp_path, name, profile, layout):
     assert found["format"]["tags"]["comment"] == NOTICE and found["format"]["filename"].endswith(".mov")
 
 
+def test_colour_tags_that_only_the_container_has_are_kept(tmp_path):
+    out = changed(encoded(tmp_path / "in.mov", deep(), "-c:v", "prores_ks", *HDR_TAGS, "arib-std-b67"), "auto")
+    assert b"colrnclc" + bytes([0, 9, 0, 18, 0, 9]) in out.read_bytes()
+
+
 @pytest.mark.parametrize("format", ["prores", "png"])
 def test_hdr_stays_hdr_where_the_format_allows(source_of, tmp_path, format):
     source = source_of(tmp_path, "10-bit HLG")
