@@ -19,7 +19,7 @@ from aia_core.types.expression import Expression
 
 _WHITE = (0.72, 0.66, 0.64)  # The white of an eye in a well-exposed photo.
 _RINGS, PATTERN = 8, 16
-_DARKEST = 0.3
+_DARKEST = 0.4
 _FEW = 4.0  # Pixels. An iris seen by fewer than these, as in a blink, says little about its colour.
 _LASHES = 1 / 80  # Of the picture's height, which the face fills: a blur that thins out lashes and leaves an iris.
 

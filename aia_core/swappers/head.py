@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from aia_core.geometry.shape import shape_offsets
 from aia_core.head.backdrop import remove_head
 from aia_core.head.crop import HeadCrop, crop_head, head_box
 from aia_core.head.cutout import Cutout, cut_out
@@ -20,6 +19,7 @@ from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.convert import from_bytes
 from aia_core.ops.filters import resize
 from aia_core.registry import check_pairing
+from aia_core.render.performance import identity_offsets
 from aia_core.runtime.assets import PERSON, Asset
 from aia_core.runtime.memo import Memo
 from aia_core.runtime.progress import Progress, counted
@@ -70,9 +70,7 @@ class HeadSwapper(Swapper):
 
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
         portrait = min(identity.portraits, key=lambda one: turn_between(one.mesh, track.observations[frame].mesh))
-        return _patch(
-            track, frame, shape_offsets(track.shape, identity.shape), [(_cut_out(portrait, track.device), 1.0)]
-        )
+        return _patch(track, frame, identity_offsets(track, identity), [(_cut_out(portrait, track.device), 1.0)])
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,9 @@ from aia_core.types.identity import Identity
 from aia_core.types.patch import Patch
 from aia_core.types.track import Track
 
+SHADE = (0.8, 1.03, 1.17)
+"""How fast R, G and B fall as skin goes into shade, which deepens its hue."""
+
 _SHINE = 0.9
 
 
@@ -70,7 +73,11 @@ def _appearance(
     # Shine stands out far more from dark skin than it would from pale skin, and so do changes of hue.
     kept = torch.exp(-_SHINE * (paler + luma.clamp_min(0)) * smoothstep(luma, 0.0, 0.1))
     hue = torch.lerp(torch.exp(-paler), torch.ones_like(paler), uv.regions(lit.device, side).lips)
-    luma, chroma = luma * kept, (level - luma) * (kept.sqrt() * hue * saturation)
+    warmth = (
+        luma.new_tensor(SHADE).sub(1).view(3, 1, 1)
+    )  # What is not B's own hue follows the shade, or it looks ashen.
+    own = kept.sqrt() * hue * saturation
+    luma, chroma = luma * kept, torch.lerp(warmth * luma.clamp(-0.6, 0), level - luma, own)
     if shading is not None:
         grey = shading.mean(1, keepdim=True)
         luma, chroma = luma + resize(grey, side, side), chroma + resize(shading - grey, side, side)

@@ -8,12 +8,12 @@ import numpy as np
 
 from aia_core.encoders.studio import arcface
 from aia_core.geometry.align import SWAPPER_TEMPLATE, five_point_box, paste_back
-from aia_core.geometry.shape import shape_offsets
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.blob import blob
 from aia_core.ops.convert import from_floats, to_bytes
 from aia_core.render.composite import composite
 from aia_core.render.context import render_context
+from aia_core.render.performance import identity_offsets
 from aia_core.runtime import assets
 from aia_core.runtime.libraries import require
 from aia_core.runtime.sessions import Net, net
@@ -53,7 +53,7 @@ class StudioSwapper(Swapper):
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
         # These networks keep the outline that they are shown, so they are shown the frame with B's.
         context, box = (
-            render_context(track, [frame], [shape_offsets(track.shape, identity.shape)]),
+            render_context(track, [frame], [identity_offsets(track, identity)]),
             track.observations[frame].box,
         )
         square = five_point_box(context.meshes[0], SWAPPER_TEMPLATE)

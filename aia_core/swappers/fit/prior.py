@@ -16,6 +16,7 @@ from aia_core.ops.convert import from_floats
 from aia_core.render import uv
 from aia_core.render.face_model import SIZE, face_model
 from aia_core.runtime.cache import device_cache
+from aia_core.swappers.mesh import SHADE
 
 # Beside the learnt modes there are local ones: their count, their width in face heights, and their size.
 _SHAPES, _SHAPE_WIDTH, _SHAPE_SIZE = 26, 0.08, 0.009
@@ -70,7 +71,7 @@ def _shape_modes() -> Floats:
     modes = np.concatenate(
         [_LEARNT_SHAPE * model.shape_modes, _ACTION * model.action_shapes, _SHAPE_SIZE * np.concatenate(local)]
     )
-    return np.array([_without_pose(_with_lips_together(mode)) for mode in modes], np.float32)
+    return np.array([_with_lips_together(_without_pose(mode)) for mode in modes], np.float32)
 
 
 def _with_lips_together(mode: Floats) -> Floats:
@@ -90,6 +91,6 @@ def _shading_modes() -> Floats:
     coarse = _smooth_modes(half, half * (-1, 1), 1, _SHADING_WIDTH, _SHADINGS).reshape(-1, SIZE // 2, SIZE // 4)
     local = np.concatenate([coarse, coarse[..., ::-1]], axis=2)
     local = torch.nn.functional.interpolate(torch.tensor(local)[None], size=SIZE, mode="bicubic")[0].numpy()
-    grey = np.concatenate([face_model().shading_modes, _SHADING_SIZE * local])[:, None].repeat(3, axis=1)
+    grey = np.concatenate([face_model().shading_modes, _SHADING_SIZE * local])[:, None] * np.array(SHADE)[:, None, None]
     red = _TINT_SIZE * local[:_TINTS, None] * np.array([1, -0.6, -0.4])[:, None, None]
     return np.concatenate([grey, red])

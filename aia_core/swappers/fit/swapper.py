@@ -84,8 +84,9 @@ class FitSwapper(Swapper):
         coefficients = zero
         for index, schedule in enumerate(_ROUNDS):
             view = functools.partial(self._view, track, identity, coefficients)
-            views = list(parallel_map(view, spread[index :: len(_ROUNDS)], track.device))
-            coefficients = objective.minimise([views[::2], views[1::2]], coefficients, zero, schedule, index)
+            views = list(parallel_map(view, dict.fromkeys(spread[index :: len(_ROUNDS)]), track.device))
+            groups = [group for group in (views[::2], views[1::2]) if group]
+            coefficients = objective.minimise(groups, coefficients, zero, schedule, index)
         return _Fitted(objective, coefficients)
 
     def _view(self, track: Track, identity: Identity, coefficients: Tensor, frame: int) -> View:

@@ -13,11 +13,11 @@ from torch import Tensor
 from aia_core.errors import InputError
 from aia_core.geometry.align import paste_back
 from aia_core.geometry.rotated_box import RotatedBox
-from aia_core.geometry.shape import shape_offsets
 from aia_core.ops.arrays import Bytes
 from aia_core.ops.convert import from_bytes
 from aia_core.render.composite import composite
 from aia_core.render.context import render_context
+from aia_core.render.performance import identity_offsets
 from aia_core.runtime import sessions
 from aia_core.runtime.assets import Asset
 from aia_core.runtime.spill import Spilled
@@ -81,7 +81,7 @@ class Student(Swapper, Synthesizer):
     def synthesize(self, track: Track, anchors: Mapping[int, Patch], frames: Sequence[int]) -> Iterator[Patch]:
         if not self._kept or self._kept[0][0] is not track:
             self._kept[:] = [(track, self._drawn(track))]
-        drawn, offsets = self._kept[0][1], shape_offsets(track.shape, self.identity.shape)
+        drawn, offsets = self._kept[0][1], identity_offsets(track, self.identity)
 
         def over_box(frame: int) -> Tensor:
             seen, picture = track.observations[frame], from_bytes([drawn[frame].read()], track.device)
