@@ -10,6 +10,7 @@ from .anchors import IFSAnchor, SetAnchor
 from .frames import MintFromFrames, MintToFrames
 from .head import HeadSwapAHS
 from .loaders import LoadClip, LoadIdentity
+from .pair import MintPair
 from .pose import PoseExtract
 from .referees import AIALoop, IdentityScore, SpectralGate
 from .save import SaveMint
@@ -21,6 +22,7 @@ from .warp import WarpAnchoredSynth
 NODES: list[type[Node]] = [
     LoadClip,
     LoadIdentity,
+    MintPair,
     PoseExtract,
     IFSAnchor,
     SetAnchor,

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from aia_core.settings import DEFAULTS, Settings
 
-from . import host, views, wires
+from . import files, host, requirements, views, wires
 from .schema import Node, mint_input, mint_output, pair_inputs, schema, setting
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ class IFSAnchor(Node):
     ) -> io.NodeOutput:
         from aia_core import registry, steps
 
+        requirements.provide()
         engine = registry.swapper(swapper, track.track.device, Settings(fit_against=(fit_against,)))
         return views.showing(steps.anchor(track, identity, engine, window, seed, host.progress()))
 
@@ -74,10 +75,14 @@ class SetAnchor(Node):
     @classmethod
     def execute(cls, mint: "Mint", frame: int, carry: bool, image: Tensor | None = None) -> io.NodeOutput:
         from aia_core.edits.painted import set_anchor
-        from aia_core.output.views import to_paint_on
+        from aia_core.output.views import to_paint_on, write_to_paint_on
 
         real, draft = to_paint_on(mint, frame)
         if image is not None:
             picture = wires.picture(image, "image")
             mint = set_anchor(mint, frame, picture, carry=carry, progress=host.progress())
-        return views.showing(mint, wires.tensor(real)[None], wires.tensor(draft)[None], focus=frame)
+        outputs = wires.tensor(real)[None], wires.tensor(draft)[None]
+        # Painter draws over the `images` that the node before it has sent to the editor.
+        paths = wires.with_scratch(lambda folder: write_to_paint_on(folder, real, draft), lambda _: outputs[1])
+        ui = {"aia": [views.view(mint, focus=frame)], "images": [files.address(path, "temp") for path in paths]}
+        return io.NodeOutput(mint, *outputs, ui=ui)

@@ -20,6 +20,12 @@ def share_model_folders() -> None:
     fetch.search_also(*map(Path, folder_paths.get_folder_paths("aia")), Path(folder_paths.models_dir))
 
 
+def model_folder() -> str:
+    """Where the user is to put the pack's weights: under `models`, unless extra_model_paths.yaml moves that."""
+    folder, models = Path(folder_paths.get_folder_paths("aia")[0]), Path(folder_paths.models_dir)
+    return folder.relative_to(models.parent).as_posix() if models in folder.parents else str(folder)
+
+
 def listed(suffixes: tuple[str, ...]) -> list[str]:
     """The input folder's files of these kinds."""
     found = Path(folder_paths.get_input_directory()).glob("*")
@@ -65,14 +71,14 @@ def fingerprint(name: str) -> str:
         return "absent"
 
 
-def output_stem(name: str) -> Path:
+def writable(name: str) -> Path:
     return _within(Path(folder_paths.get_output_directory(), name), "output")
 
 
-def in_output(path: Path) -> dict[str, str]:
-    """A saved file, as the editor asks for it."""
-    relative = path.relative_to(Path(folder_paths.get_output_directory()).resolve())
-    return {"filename": relative.name, "subfolder": relative.parent.as_posix(), "type": "output"}
+def address(path: Path, kind: str = "output") -> dict[str, str]:
+    """A file in the output or temp folder, as the editor asks for it."""
+    relative = path.resolve().relative_to(Path(folder_paths.get_directory_by_type(kind)).resolve())
+    return {"filename": relative.name, "subfolder": relative.parent.as_posix(), "type": kind}
 
 
 def scratch() -> "tempfile.TemporaryDirectory[str]":

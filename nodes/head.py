@@ -13,7 +13,7 @@ from aia_core.errors import AIAError
 from aia_core.runtime.fetch import sha256_of
 from aia_core.settings import HELP_HEAD, HELP_LABEL, HELP_POSE, HeadSettings
 
-from . import consent, files, host, wires
+from . import consent, files, host, outputs, wires
 from .schema import IdentityWire, Node, schema, setting
 
 if TYPE_CHECKING:
@@ -49,13 +49,18 @@ class HeadSwapAHS(Node):
                 io.Mask.Output("mask", tooltip="1 where the picture may differ from the body."),
                 io.Image.Output("normal", tooltip="The new head's normal map, in the body map."),
             ],
+            is_output_node=True,
         )
 
     @classmethod
-    def fingerprint_inputs(cls, model: str | None = None, **others: Any) -> str:
+    def validate_inputs(cls, save_as: str | None = "") -> bool | str:
+        return outputs.refusal(save_as or None)
+
+    @classmethod
+    def fingerprint_inputs(cls, model: str | None = None, save_as: str | None = "", **others: Any) -> str:
         # The date, so that a cached picture does not outlive a consent. A run that goes on rewrites its checkpoint.
         trained = files.checkpoints().get(model or "")
-        return f"{datetime.date.today()} {trained and trained.stat().st_mtime_ns}"
+        return f"{datetime.date.today()} {trained and trained.stat().st_mtime_ns} {outputs.losses(save_as)}"
 
     @classmethod
     def execute(
@@ -69,9 +74,7 @@ class HeadSwapAHS(Node):
         **given: Any,
     ) -> io.NodeOutput:
         from aia_core import headswap
-        from aia_core.output.folder import next_free
 
-        target = next_free(files.output_stem(save_as), ".png") if save_as else None
         sampler = {name: given.pop(name) for name in _SAMPLER}
         chosen = HeadSettings(
             model if model in _MODES else str(files.checkpoint(model)), device=host.device(), **sampler
@@ -81,10 +84,13 @@ class HeadSwapAHS(Node):
             model_management.unload_all_models()  # Two SDXL UNets need the room.
         drawn = None if pose is None else wires.picture(pose, "pose")
         swapped = headswap.swap(people["head"], people["body"], chosen, pose=drawn, progress=host.progress())
+        target = outputs.next_picture(save_as, swapped.rgb.shape[1::-1]) if save_as else None
         marked = swapped.save(target, label=label) if target else swapped.marked(label=label)
         notes = [f"Saved as {target.name}.", *swapped.notes] if target else swapped.notes
-        outputs = (wires.tensor(picture)[None] for picture in (*marked, swapped.normal))
-        return io.NodeOutput(*outputs, ui={"aia": [{"kind": "note", "note": "\n".join(notes)}]})
+        saved = outputs.remember(save_as, [target] if target else [])
+        pictures = (wires.tensor(picture)[None] for picture in (*marked, swapped.normal))
+        view = {"kind": "note", "note": "\n".join(notes), "files": saved}
+        return io.NodeOutput(*pictures, ui={"aia": [view], "images": saved})
 
 
 def _admitted(people: "dict[str, Any]", widgets: dict[str, str]) -> "dict[str, Identity]":

@@ -11,7 +11,7 @@ from torch import Tensor
 from aia_core.media import CLIP_SUFFIXES, PHOTO_SUFFIXES
 from aia_core.runtime.fetch import digest, sha256_of
 
-from . import consent, files, host, views, wires
+from . import consent, files, host, requirements, views, wires
 from .schema import ClipWire, IdentityWire, Node, schema
 
 if TYPE_CHECKING:
@@ -72,6 +72,7 @@ class LoadClip(Loader):
         from aia_core import gate
         from aia_core.edits.incoming import trimmed
 
+        requirements.provide()
         progress = host.progress()
 
         def load(path: Path, within: range | None) -> "Footage":
@@ -113,6 +114,7 @@ class LoadIdentity(Loader):
         from aia_core import gate
         from aia_core.edits.incoming import joined, write_photo
 
+        requirements.provide()
         with files.scratch() as folder:
             path = files.source(file) if image is None else write_photo(Path(folder), wires.picture(image, "image"))
             identity = gate.load_identity([path], consent.stated("the photo", sha256_of(path), **given))

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 from comfy_api.latest import io
 
-from aia_core.settings import ENCODERS, HELP, HELP_FURTHER, HELP_PINS, HELP_VETOES, frame_numbers
+from aia_core.settings import ENCODERS, HELP, HELP_FURTHER, frame_numbers
 
 from . import host, views
-from .schema import Node, setting, step, tau_input
+from .schema import Node, mark_inputs, setting, step, tau_input
 
 if TYPE_CHECKING:
     from aia_core.types.mint import Mint
@@ -60,8 +60,7 @@ class AIALoop(Node):
             "AIALoop",
             "Anchors the worst frame and remakes its span, until every frame passes or the budget is spent.",
             setting("budget"),
-            io.String.Input("pins", default="", tooltip=f"{HELP_PINS} Click the timeline to add one."),
-            io.String.Input("vetoes", default="", tooltip=f"{HELP_VETOES} Shift-click the timeline to add one."),
+            *mark_inputs(),
             *(setting(name, advanced=True) for name in ("guard", "placement", "regenerate", "on_failure")),
         )
 

@@ -1,4 +1,4 @@
-"""The two things that the editor asks the server for: a preview frame, and a file's hash."""
+"""What the editor asks the server for: a preview frame, a file's hash, and what a workflow lacks."""
 
 import asyncio
 from pathlib import Path
@@ -9,13 +9,14 @@ from server import PromptServer
 
 from aia_core.errors import AIAError
 
-from . import files, views
+from . import files, requirements, views
 
 
 def register() -> None:
     routes = PromptServer.instance.routes
     routes.get(r"/aia/view/{token}/{side:real|minted}/{frame:[0-9]{1,6}}")(_frame)
     routes.get("/aia/sha256")(_sha256)
+    routes.post("/aia/missing")(_missing)
 
 
 async def _frame(request: web.Request) -> web.Response:
@@ -44,3 +45,11 @@ async def _sha256(request: web.Request) -> web.Response:
     except AIAError:
         sha256 = None
     return web.json_response({"sha256": sha256}, headers={"Cache-Control": "no-store"})
+
+
+async def _missing(request: web.Request) -> web.Response:
+    """Takes a list of nodes in API form."""
+    try:
+        return web.json_response(await asyncio.to_thread(requirements.missing, await request.json()))
+    except (ValueError, TypeError, KeyError, AttributeError):
+        return web.Response(status=400, text="send a list of nodes, each with its class_type and inputs")

@@ -1,4 +1,4 @@
-"""SaveMint."""
+"""SaveMint, and what MintPair shares with it."""
 
 import json
 from typing import TYPE_CHECKING, Any
@@ -7,42 +7,70 @@ from comfy_api.latest import io
 
 from aia_core.settings import DEFAULTS, HELP_LABEL
 
-from . import files, host
+from . import host, outputs, views
 from .schema import Node, mint_input, schema, setting
 
 if TYPE_CHECKING:
     from aia_core.types.mint import Mint
 
+_FOLDER = "Inside ComfyUI's output folder. A number is added to it, and forms such as %date:yyyy-MM-dd% are filled in."
 
-class SaveMint(Node):
+
+class Saver(Node):
+    """A node that writes a mint folder."""
+
+    @classmethod
+    def validate_inputs(cls, folder: str | None) -> bool | str:
+        return outputs.refusal(folder)
+
+    @classmethod
+    def fingerprint_inputs(cls, folder: str | None, **others: Any) -> int:
+        return outputs.losses(folder)
+
+
+def folder_input() -> io.Input:
+    return io.String.Input("folder", default="aia/mint", tooltip=_FOLDER)
+
+
+def saving_inputs(**options: Any) -> list[io.Input]:
+    """The other inputs that `saved` takes."""
+    return [
+        setting("format", **options),
+        io.Boolean.Input("label", default=DEFAULTS.label, tooltip=HELP_LABEL, **options),
+    ]
+
+
+def certificate_output() -> io.Output:
+    return io.String.Output("certificate", tooltip="The certificate, as JSON.")
+
+
+def saved(mint: "Mint", folder: str, format: str, label: bool) -> tuple[str, dict[str, Any]]:
+    """Save the mint. Gives its certificate as text, and what the editor is to show."""
+    from aia_core.output.save import save
+    from aia_core.output.timeline import certified
+
+    target = outputs.next_folder(folder, mint.track.size)
+    certificate = save(mint, target, format, host.progress(), label=label)
+    names = ["report.png", "certificate.json", *(["swap.mp4"] if format == "mp4" else [])]  # Browsers play no other.
+    links = outputs.remember(folder, [target / name for name in names if target.exists()])
+    ui: dict[str, Any] = {"aia": [views.view(mint, **certified(mint, certificate), kind="saved", files=links)]}
+    if links[2:]:
+        ui |= {"images": links[2:], "animated": [True]}
+    return json.dumps(certificate), ui
+
+
+class SaveMint(Saver):
     @classmethod
     def define_schema(cls) -> io.Schema:
         return schema(
             "SaveMint",
             "Writes the video, its matte, a report and the certificate into a new folder.",
-            [
-                mint_input(),
-                io.String.Input(
-                    "folder", default="aia/mint", tooltip="Inside ComfyUI's output folder. A number is added to it."
-                ),
-                setting("format"),
-                io.Boolean.Input("label", default=DEFAULTS.label, tooltip=HELP_LABEL),
-            ],
-            [io.String.Output("certificate", tooltip="The certificate, as JSON.")],
+            [mint_input(), folder_input(), *saving_inputs()],
+            [certificate_output()],
             is_output_node=True,
         )
 
     @classmethod
-    def execute(cls, mint: "Mint", folder: str, format: str, label: bool) -> io.NodeOutput:
-        from aia_core.output.folder import next_free
-        from aia_core.output.save import save
-
-        target = next_free(files.output_stem(folder))
-        certificate = save(mint, target, format, host.progress(), label=label)
-        view = {"kind": "saved", "verdict": certificate["verdict"], "reasons": certificate["reasons"]}
-        ui: dict[str, Any] = {"aia": [view]}
-        if target.exists():
-            view["files"] = [files.in_output(target / name) for name in ("report.png", "certificate.json")]
-            if format == "mp4":  # The one format that browsers play.
-                ui |= {"images": [files.in_output(target / "swap.mp4")], "animated": [True]}
-        return io.NodeOutput(json.dumps(certificate), ui=ui)
+    def execute(cls, mint: "Mint", **saving: Any) -> io.NodeOutput:
+        certificate, ui = saved(mint, **saving)
+        return io.NodeOutput(certificate, ui=ui)

@@ -4,12 +4,24 @@ from typing import Any
 
 from comfy_api.latest import io
 
-from aia_core.settings import CHOICES, DEFAULTS, HELP, HELP_WAN, RANGES
+from aia_core.settings import CHOICES, DEFAULTS, HELP, HELP_PINS, HELP_VETOES, HELP_WAN, RANGES
 
 ClipWire = io.Custom("AIA_CLIP")
 IdentityWire = io.Custom("AIA_IDENTITY")
 TrackWire = io.Custom("AIA_TRACK")
 MintWire = io.Custom("AIA_MINT")
+
+_STAGES = {
+    "1 start": ("LoadClip", "LoadIdentity", "MintPair"),
+    "2 track and anchor": ("PoseExtract", "IFSAnchor", "SetAnchor", "MintFromFrames"),
+    "3 synthesize": ("WarpAnchoredSynth", "WanAnchoredSynth"),
+    "4 restore texture": ("BandSplitTransfer", "ReGrain"),
+    "5 score and repair": ("IdentityScore", "SpectralGate", "AIALoop"),
+    "6 save": ("SaveMint", "MintToFrames"),
+    "head swap": ("HeadSwapAHS",),
+}
+STAGE_OF = {node: stage for stage, nodes in _STAGES.items() for node in nodes}
+"""Each node's folder in the menu. The editor sorts them by name, so they are numbered."""
 
 
 class Node(io.ComfyNode):  # type: ignore[misc]
@@ -21,7 +33,7 @@ def schema(node_id: str, description: str, inputs: list[io.Input], outputs: list
     return io.Schema(
         node_id,
         node_id,
-        category="AIA",
+        category=f"AIA/{STAGE_OF[node_id]}",
         description=description,
         inputs=inputs,
         outputs=outputs,
@@ -63,6 +75,14 @@ def setting(name: str, **options: Any) -> io.Input:
     return io.Int.Input(name, min=least, max=most, control_after_generate=False, **options)
 
 
-def tau_input(tooltip: str) -> io.Input:
+def tau_input(tooltip: str, **options: Any) -> io.Input:
     """A widget cannot be empty, so 0 stands for the core's None: the encoder's calibrated τ."""
-    return setting("tau", default=0.0, step=0.001, display_name="tau (0: calibrated)", tooltip=tooltip)
+    return setting("tau", default=0.0, step=0.001, display_name="tau (0: calibrated)", tooltip=tooltip, **options)
+
+
+def mark_inputs() -> list[io.Input]:
+    """The two widgets that a click on the timeline edits."""
+    return [
+        io.String.Input("pins", default="", tooltip=f"{HELP_PINS} Click the timeline to add one."),
+        io.String.Input("vetoes", default="", tooltip=f"{HELP_VETOES} Shift-click the timeline to add one."),
+    ]

@@ -9,7 +9,7 @@ from comfy_api.latest import io
 from aia_core.errors import InputError
 from aia_core.settings import HELP_WAN, Settings
 
-from . import files, host, views
+from . import files, host, requirements, views
 from .schema import Node, setting, step, tau_input
 
 if TYPE_CHECKING:
@@ -82,6 +82,7 @@ class WanAnchoredSynth(Node):
 
         from .wan_sampler import HostSampler
 
+        requirements.provide()
         progress, device, seed = host.progress(), mint.track.device, mint.recipe.seed
         if checkpoint != _NONE:
             chosen = Settings(

@@ -5,6 +5,7 @@
   const wires = [];
   let x = 0;
   app.graph.clear();
+  app.graph.id = crypto.randomUUID(); // The editor keeps widget values by graph and node id, even after a clear.
   groups.forEach(({ title, columns }, index) => {
     const left = x;
     let bottom = 0;
@@ -18,6 +19,7 @@
           else node.widgets.find((widget) => widget.name === input).value = value;
         }
         if (models) node.properties.models = models;
+        if (type === "Note") node.properties.aia_note = true;
         if (size) node.setSize(size);
         node.pos = [x + GAP, y + GAP + TITLE];
         y += GAP + TITLE + node.size[1];

@@ -19,12 +19,13 @@ from tools.templates import TEMPLATES
 
 _FOLDER = PACK / "workflows"
 _THUMBNAIL = 512
+_OPENING_VIEW = {"scale": 0.8, "offset": [100, 140]}  # The first group, clear of the bars and large enough to read.
 
 
 def export(editor: Editor, name: str) -> None:
     editor.page.evaluate(Path(__file__).with_name("build_graph.js").read_text(encoding="utf-8"), TEMPLATES[name])
-    editor.fit()
     graph, prompt = editor.export()
+    graph["extra"]["ds"] = _OPENING_VIEW
     graph["id"] = str(uuid.uuid5(uuid.NAMESPACE_OID, f"aia {name}"))  # So that the same graph gives the same file.
     _write(_FOLDER / f"{name}.json", graph)
     _write(_FOLDER / "api" / f"{name}.json", prompt)  # In a subfolder, or the editor would list it as a template.

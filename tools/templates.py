@@ -17,7 +17,7 @@ def node(kind: str, name: str = "", title: str = "", size: tuple[int, int] | Non
     return {"type": kind, "name": name or kind, "title": title, "size": size, "inputs": inputs}
 
 
-def note(text: str, width: int = 300, height: int = 150) -> Node:
+def note(text: str, width: int = 300, height: int = 200) -> Node:
     return node("Note", size=(width, height), text=text)
 
 
@@ -25,14 +25,18 @@ def group(title: str, *columns: list[Node]) -> Group:
     return {"title": title, "columns": columns}
 
 
+_LOADERS = [
+    node("LoadClip", consent="synthetic", consent_sha256=assets.SAMPLE_CLIP.sha256),
+    node("LoadIdentity", consent="synthetic", consent_sha256=assets.DEMO_FACE.sha256),
+]
+
+
 def people(text: str, **tracking: Any) -> Group:
+    text += "\n\nThe graph goes on to the right. Press the full stop key to see all of it."
     return group(
         "1. Clip, photo and consent",
-        [
-            node("LoadClip", consent="synthetic", consent_sha256=assets.SAMPLE_CLIP.sha256),
-            node("LoadIdentity", consent="synthetic", consent_sha256=assets.DEMO_FACE.sha256),
-        ],
-        [node("PoseExtract", clip="@LoadClip", **tracking), note(text, height=190)],
+        _LOADERS,
+        [note(text, height=340), node("PoseExtract", clip="@LoadClip", **tracking)],
     )
 
 
@@ -45,20 +49,23 @@ def referees(mint: str, **identity: Any) -> list[Node]:
 
 
 def save(mint: str, folder: str, name: str = "") -> Node:
-    return node("SaveMint", name, size=(400, 640), mint=mint, folder=f"aia/{folder}")
+    return node("SaveMint", name, size=(520, 800), mint=mint, folder=f"aia/{folder}")
 
 
 def loop_and_save(title: str, folder: str, **policy: Any) -> Group:
-    hint = "Move over the timeline to scrub, and over the frame to wipe. Click to pin an anchor, shift-click to veto "
-    hint += "a frame, then run again."
     loop = node("AIALoop", size=(560, 800), mint="@SpectralGate", **policy)
-    return group(title, [loop, note(hint, 560, 90)], [save("@AIALoop", folder)])
+    return group(title, [loop, note(_PINNING, 560, 90)], [save("@AIALoop", folder)])
 
 
 _ANCHOR = node("IFSAnchor", track="@PoseExtract", identity="@LoadIdentity")
 _WARP = node("WarpAnchoredSynth", mint="@IFSAnchor")
 _SYNTHESIS = group("2. Swap and restore texture", [_ANCHOR, _WARP], texture("@WarpAnchoredSynth"))
 _OWN = "\n\nThe samples show generated people. Upload your own clip and photo, and give consent for each."
+
+_PINNING = (
+    "Move over the timeline to scrub, and over the frame to wipe. Click to pin an anchor, shift-click to veto a frame, "
+    "then run again."
+)
 
 _WAN_FILES = "https://huggingface.co/Comfy-Org/Wan_2.1_ComfyUI_repackaged/resolve/main/split_files"
 
@@ -100,7 +107,7 @@ def wan(text: str, folder: str, *loras: Node, **sampling: Any) -> list[Group]:
             [node("IFSAnchor", track="@PoseExtract", identity="@LoadIdentity", swapper=studio.swapper)],
             [
                 node("WanAnchoredSynth", mint="@IFSAnchor", **wires, **sampling),
-                note("τ and the budget here are for the plan. Give IdentityScore and AIALoop the same.", height=90),
+                note("τ and the budget here are for the plan. Give IdentityScore and AIALoop the same.", height=130),
             ],
             texture("@WanAnchoredSynth"),
         ),
@@ -120,8 +127,16 @@ _CAUSVID = loader(
 )
 
 TEMPLATES: dict[str, list[Group]] = {
+    "first_swap": [
+        group("1. Clip, photo and consent", _LOADERS),
+        group(
+            "2. Swap, check and save",
+            [node("MintPair", size=(720, 880), clip="@LoadClip", identity="@LoadIdentity")],
+            [note(f"Press Run. It works on any CPU, with no large model.{_OWN}\n\n{_PINNING}", height=340)],
+        ),
+    ],
     "quick_draft": [
-        people("A first swap on any CPU, with no large model. Press Run." + _OWN),
+        people("What MintPair does, with a node for each step. It runs on any CPU. Press Run." + _OWN),
         _SYNTHESIS,
         group("3. Score", referees("@ReGrain")),
         loop_and_save("4. Close the loop and save", "draft"),
@@ -141,7 +156,10 @@ TEMPLATES: dict[str, list[Group]] = {
             "3. As it came",
             [
                 node("MintFromFrames", track="@PoseExtract", identity="@LoadIdentity", images="@ImageBlur"),
-                node("SpectralGate", "before", "SpectralGate: before", mint="@MintFromFrames"),
+            ],
+            [
+                node("IdentityScore", "likeness before", "IdentityScore: before", mint="@MintFromFrames"),
+                node("SpectralGate", "before", "SpectralGate: before", mint="@likeness before"),
             ],
         ),
         group("4. Repair, score and save", texture("@before"), referees("@ReGrain"), [save("@SpectralGate", "repair")]),
@@ -205,15 +223,17 @@ TEMPLATES: dict[str, list[Group]] = {
         group(
             "2. Swap the head",
             [
-                node("HeadSwapAHS", head="@head", body="@body"),
+                node("HeadSwapAHS", size=(500, 780), head="@head", body="@body"),
+            ],
+            [
                 note(
                     "A draft on any CPU. The samples are a hard pair: one head is cropped and has a logo on it, and "
                     "the other has a hand in its hair.\n\nUpload two pictures that show all of the hair, and give "
-                    "consent for each.",
+                    "consent for each. The picture on the node is the signed file, and the link under it opens that.",
+                    height=340,
                 ),
+                node("PreviewImage", title="Normal map", size=(300, 330), images="@HeadSwapAHS.normal"),
             ],
-            [node("PreviewImage", "result", "Result", size=(460, 520), images="@HeadSwapAHS.image")],
-            [node("PreviewImage", title="Normal map", size=(300, 330), images="@HeadSwapAHS.normal")],
         ),
     ],
     "wan_full_quality": wan("Wan VACE 1.3B makes the frames between the anchors.", "wan"),

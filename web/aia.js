@@ -1,19 +1,32 @@
-// Attaches the pack's widgets to its nodes, and hands them what the server sends.
+// Attaches the pack's widgets to its nodes, and keeps them in step with the workflow that is open.
 import { api } from "../../scripts/api.js";
 import { app } from "../../scripts/app.js";
+import { applyTextReplacements } from "../../scripts/utils.js";
 import { Consent } from "./consent.js";
-import { after, el } from "./dom.js";
+import { after, around, el, widgetOf } from "./dom.js";
+import { isOurs, ourNodes } from "./graph.js";
+import { listMissing } from "./missing.js";
+import { Results } from "./results.js";
+import { openReadably, sortTemplates } from "./templates.js";
 import { addUpload } from "./upload.js";
 import { Viewer } from "./viewer.js";
 
 const parts = new WeakMap();
+let loading = 0;
 
-/** A node inside a subgraph runs under an id such as "12:3". */
-function partsOf(id) {
-  let node;
-  for (const step of String(id).split(":")) node = (node?.subgraph ?? app.rootGraph).getNodeById(step);
-  return parts.get(node);
+/** Draw one node's result in the open workflow, or every node's. */
+function show(only) {
+  if (loading) return; // The graph is one workflow's and the active tab is still another's.
+  for (const place of ourNodes()) {
+    if (!place.shown || (only !== undefined && place.id !== only)) continue;
+    const { viewer, consent } = parts.get(place.node);
+    const result = results.of(place);
+    consent?.update(result);
+    viewer.update(result, place);
+  }
 }
+
+const results = new Results(show);
 
 /** The canvas renderer ignores the schema's `advanced`, and leaves a gap where a widget is tucked away. */
 function tuckAway(node) {
@@ -24,28 +37,47 @@ function tuckAway(node) {
 app.registerExtension({
   name: "aia",
 
-  setup() {
+  init() {
     document.head.append(el("link", { rel: "stylesheet", href: new URL("aia.css", import.meta.url).href }));
-    api.addEventListener("aia.view", ({ detail }) => partsOf(detail.node)?.viewer.show(detail.view));
-    api.addEventListener("aia.consent", ({ detail }) => partsOf(detail.node)?.consent?.refused(detail.sha256));
-    for (const event of ["execution_interrupted", "execution_error"]) {
-      api.addEventListener(event, ({ detail }) => partsOf(detail.node_id)?.viewer.stopped());
-    }
+    results.listen(listMissing);
+    sortTemplates();
+    api.addEventListener("graphChanged", () => show());
+    // Opening a workflow, switching tabs and undoing all come this way. The host's own hook fires before the tab changes.
+    around(app, "loadGraphData", async (load, graph, clean, restoreView, workflow, options) => {
+      loading++;
+      try {
+        return await load();
+      } finally {
+        loading--;
+        if (options?.openSource === "template") openReadably(graph);
+        if (clean !== false) listMissing();
+        show();
+      }
+    });
   },
 
-  // The editor restores a workflow's outputs this way when its tab is opened again.
   onNodeOutputsUpdated(outputs) {
-    for (const [id, output] of Object.entries(outputs)) if (output?.aia) partsOf(id)?.viewer.show(output.aia[0]);
+    results.restore(outputs);
+  },
+
+  loadedGraphNode(node) {
+    if (node.properties.aia_note) node.widgets[0].element?.classList.add("aia-note"); // Larger than the host's type.
   },
 
   nodeCreated(node) {
-    const definition = node.constructor.nodeData;
-    if (definition?.category !== "AIA") return;
-    const suffixes = definition.input.required.file?.[1].aia_upload;
-    if (suffixes) addUpload(node, suffixes);
+    if (!isOurs(node)) return;
+    const inputs = node.constructor.nodeData.input.required;
+    const suffixes = inputs.file?.[1].aia_upload;
+    const button = suffixes && node.addWidget("button", "upload", null, () => {}, { serialize: false });
     const viewer = new Viewer(node);
-    parts.set(node, { viewer, consent: definition.input.required.consent && new Consent(node, viewer) });
-    after(node, "onExecuted", (output) => output?.aia && viewer.show(output.aia[0]));
+    if (button) addUpload(node, button, viewer, suffixes);
+    parts.set(node, { viewer, consent: inputs.consent && new Consent(node, viewer) });
+    for (const widget of node.widgets) after(widget, "callback", () => show());
+    for (const widget of [widgetOf(node, "folder"), widgetOf(node, "save_as")].filter(Boolean)) {
+      widget.serializeValue = () => widget.value.replace(/%[^%.]+\.[^%.]+%/g, (form) => applyTextReplacements(app, form));
+    }
+    // The viewer shows the node's files. The host would show them again, and go on doing so after a run that has none.
+    Object.assign(node, { hideOutputImages: true, onDrawBackground() {} });
     tuckAway(node);
     node.setSize([Math.max(node.size[0], viewer.width), node.computeSize()[1]]);
   },

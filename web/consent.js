@@ -1,13 +1,14 @@
 // Ties a loader's consent to one file's hash, and withdraws it when the file changes. The server checks it again.
 import { api } from "../../scripts/api.js";
-import { after, widgetOf } from "./dom.js";
+import { after, isLive, widgetOf } from "./dom.js";
+import { UNFINISHED } from "./upload.js";
 
 const NOT_GIVEN = "not given";
 const WIRES = ["IMAGE", "VIDEO"];
 
 export class Consent {
-  /** The hash of what last arrived on a wire, which only a run can tell. */
-  #arrived = null;
+  /** It has the hash of what last arrived on a wire, which only a run can tell. */
+  #result = {};
   #asked = 0;
 
   constructor(node, viewer) {
@@ -16,17 +17,21 @@ export class Consent {
     if (widgetOf(node, "file")) after(widgetOf(node, "file"), "callback", () => this.#review());
     after(node, "onAdded", () => setTimeout(() => this.#review())); // By then a workflow has set its values and links.
     after(node, "onConnectionsChange", (side, slot, connected, link, input) => {
-      if (WIRES.includes(input?.type)) setTimeout(() => this.#review());
+      if (!WIRES.includes(input?.type)) return;
+      delete this.#result.arrived;
+      setTimeout(() => this.#review());
     });
     // Hashing a large clip takes a moment, and a run that is queued meanwhile must wait for it.
     const hash = widgetOf(node, "consent_sha256");
     hash.serializeValue = () => Promise.resolve(this.binding).then(() => hash.value);
   }
 
-  /** The server stopped a run, for what has this hash. */
-  refused(sha256) {
-    this.#arrived = sha256;
-    if (sha256 !== this.#value("consent_sha256")) this.#withdraw();
+  /** If the server has stopped a run for want of consent, and nothing was edited since, ask for it again. */
+  update(result) {
+    const { refused, arrived, now } = result;
+    this.#result = result;
+    delete result.refused;
+    if (refused === now && arrived !== this.#value("consent_sha256")) this.#withdraw();
   }
 
   #value(name) {
@@ -39,7 +44,8 @@ export class Consent {
   }
 
   async #sha256() {
-    if (this.#wired) return this.#arrived;
+    if (this.#wired) return this.#result.arrived;
+    if (this.#value("file") === UNFINISHED) return null;
     const response = await api.fetchApi(`/aia/sha256?${new URLSearchParams({ file: this.#value("file") })}`);
     return (await response.json()).sha256;
   }
@@ -48,6 +54,7 @@ export class Consent {
     const [file, given] = [this.#value("file"), this.#value("consent") !== NOT_GIVEN];
     this.#asked++;
     const sha256 = given ? await this.#sha256() : null;
+    if (!isLive(this.node)) return;
     if (file !== this.#value("file")) return this.#withdraw();
     widgetOf(this.node, "consent_sha256").value = sha256 ?? "";
     if (!given) this.viewer.warn("Consent is needed before this can be used.");
@@ -56,16 +63,16 @@ export class Consent {
   }
 
   async #review() {
-    if (!this.node.graph) return;
-    this.#arrived = null;
+    if (!isLive(this.node)) return;
     this.viewer.showFile(null);
     if (this.#wired) return;
     const [asked, file] = [++this.#asked, this.#value("file")];
     const sha256 = await this.#sha256();
+    if (!isLive(this.node)) return; // Its tab was left meanwhile.
     if (file === this.#value("file") && sha256) this.viewer.showFile(file, sha256);
     if (asked !== this.#asked) return; // The user has chosen again meanwhile.
     if (sha256 !== this.#value("consent_sha256")) this.#withdraw();
-    if (!sha256) this.viewer.warn("This file is not on this machine. Upload it, or choose another.");
+    if (!sha256 && file !== UNFINISHED) this.viewer.warn("This file is not on this machine. Upload it, or choose another.");
   }
 
   #withdraw() {

@@ -33,3 +33,21 @@ export function setWidget(node, name, value) {
   node.setDirtyCanvas(true);
   window.app.extensionManager.workflow.activeWorkflow?.changeTracker?.captureCanvasState();
 }
+
+/** Replace a method. `wrapper` gets a function that makes the original call, and then the arguments. */
+export function around(object, name, wrapper) {
+  const own = object[name];
+  object[name] = function (...values) {
+    return wrapper(() => own.apply(this, values), ...values);
+  };
+}
+
+/** As `replaceChildren`, less what is absent. It leaves the same children alone, so that a drag or a video goes on. */
+export function fill(element, ...children) {
+  const wanted = children.filter(Boolean);
+  const same = wanted.length === element.childNodes.length && wanted.every((child, i) => child === element.childNodes[i]);
+  if (!same) element.replaceChildren(...wanted);
+}
+
+/** False once the node is deleted or its tab is left. Its widgets then write to whichever node has its id. */
+export const isLive = (node) => node.graph?.getNodeById(node.id) === node;

@@ -1,13 +1,21 @@
 // Pins and vetoes. They live in two ordinary text widgets, as in "3, 10-12"; this only reads and edits those.
 import { setWidget, widgetOf } from "./dom.js";
 
-export function marked(node, name, length) {
-  const frames = new Set();
-  for (const [, first, last] of String(widgetOf(node, name)?.value ?? "").matchAll(/(\d+)(?:\s*[-–]\s*(\d+))?/g)) {
-    for (let frame = +first; frame <= Math.min(last ?? first, length - 1); frame++) frames.add(frame);
+const OTHER = { pins: "vetoes", vetoes: "pins" };
+
+/** A widget's frames, however long the clip that is shown, and its words that are not frames. */
+function read(node, name) {
+  const [frames, others] = [new Set(), []];
+  const words = String(widgetOf(node, name)?.value ?? "").replace(/\s*[-–]\s*/g, "-").split(/[\s,;]+/);
+  for (const word of words.filter(Boolean)) {
+    const [, first, last = first] = word.match(/^(\d{1,6})(?:-(\d{1,6}))?$/) ?? [];
+    if (!(+first <= +last)) others.push(word);
+    for (let frame = +first; frame <= +last; frame++) frames.add(frame);
   }
-  return frames;
+  return { frames, others };
 }
+
+export const marked = (node, name) => read(node, name).frames;
 
 /** Frames as [first, last] runs. */
 export function runs(frames) {
@@ -19,13 +27,17 @@ export function runs(frames) {
   return found;
 }
 
-/** Pin or veto a frame, or undo that. A frame cannot be both. */
-export function toggle(node, name, frame, length) {
-  const adding = !marked(node, name, length).has(frame);
-  for (const each of ["pins", "vetoes"]) {
-    const frames = marked(node, each, length);
-    if (each === name && adding) frames.add(frame);
-    else if (!frames.delete(frame)) continue;
-    setWidget(node, each, runs(frames).map(([a, b]) => (a === b ? a : `${a}-${b}`)).join(", "));
-  }
+/** Put a pin or a veto on a frame, or take it off. A frame cannot have both. */
+export function mark(node, name, frame, on) {
+  const { frames, others } = read(node, name);
+  if (frames.has(frame) === on) return;
+  if (on) mark(node, OTHER[name], frame, false);
+  frames[on ? "add" : "delete"](frame);
+  setWidget(node, name, [...runs(frames).map(([a, b]) => (a === b ? a : `${a}-${b}`)), ...others].join(", "));
+}
+
+/** Why a new pin or veto on this frame could do nothing, if it could not. */
+export function objection({ untracked, fixed }, frame) {
+  if (untracked.includes(frame)) return `The subject is not tracked in frame ${frame}.`;
+  return fixed?.[frame] && `Frame ${frame} is always an anchor, because ${fixed[frame]}.`;
 }

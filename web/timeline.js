@@ -3,7 +3,16 @@ import { el, svg } from "./dom.js";
 import { runs } from "./marks.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM, GAP] = [38, 8, 14, 26, 10];
-const KEY = { anchor: "anchor, guard", pin: "pin", veto: "veto", cut: "cut", untracked: "untracked", failing: "fails" };
+const KEY = {
+  anchor: "anchor, guard",
+  pin: "pin",
+  veto: "veto",
+  cut: "cut",
+  untracked: "untracked",
+  failing: "fails",
+  worst: "worst",
+};
+const REST = 250; // Milliseconds for which the pointer must stay on a frame to hold it.
 const PANELS = {
   identity: { title: "likeness to the photo (grey: to the clip's own face)", symbol: "τ" },
   expression: { title: "expression error", symbol: "limit" },
@@ -11,12 +20,26 @@ const PANELS = {
 };
 
 export class Timeline {
-  constructor(onScrub, onClick) {
+  /** The pointer shows each frame that it passes, holds one that it rests on, and shows the held one on leaving. */
+  constructor({ onPass, onHold, onLeave, onClick }) {
     this.chart = svg("svg");
     const plot = el("div", { className: "aia-plot" }, this.chart);
     const key = Object.entries(KEY).map(([name, words]) => el("span", { className: `aia-key-${name}` }, words));
     this.element = el("div", { className: "aia-timeline" }, plot, el("div", { className: "aia-key" }, ...key));
-    plot.onpointermove = (event) => onScrub(this.#frameAt(event));
+    let resting, last;
+    plot.onpointermove = (event) => {
+      const frame = this.#frameAt(event);
+      onPass(frame);
+      if (last && last.frame === frame && Math.abs(event.clientY - last.y) < 4) return; // A hand is never quite still.
+      last = { frame, y: event.clientY };
+      clearTimeout(resting);
+      resting = setTimeout(() => onHold(frame), REST);
+    };
+    plot.onpointerleave = () => {
+      clearTimeout(resting);
+      last = null;
+      onLeave();
+    };
     plot.onclick = (event) => onClick(this.#frameAt(event), event.shiftKey || event.altKey);
     new ResizeObserver(() => this.view && this.draw(this.view, this.marks)).observe(plot);
   }
@@ -44,26 +67,32 @@ export class Timeline {
     const every = [1, 2, 5].flatMap((n) => [n, n * 10, n * 100, n * 1e3, n * 1e4]).sort((a, b) => a - b);
     const stride = every.find((frames) => frames * this.step > 34) ?? view.frames;
     const ticks = Array.from({ length: Math.ceil(view.frames / stride) }, (_, index) => index * stride);
-    this.cursor = rule("cursor", -0.5);
+    const remedies = view.remedies ?? [];
+    [this.cursor, this.holder] = [rule("cursor", -0.5), rule("held", -0.5)];
     this.chart.replaceChildren(
       band("ground", [0, view.frames - 1]),
       ...runs(view.guarded).map((run) => band("guard", run)),
       ...runs(view.untracked).map((run) => band("untracked", run)),
       ...runs(marks.vetoes).map((run) => band("veto", run)),
-      ...runs(view.failing).map((run) => band("failing", run, floor + 2, 4)),
+      ...runs(new Set(remedies.flatMap(({ frames }) => frames))).map((run) => band("failing", run, floor + 2, 4)),
+      ...remedies
+        .filter(({ worst }) => worst !== null)
+        .map(({ worst }) => svg("path", { class: "worst", d: `M${this.#x(worst)} ${floor - 6}l6 12h-12z` })),
       ...view.cuts.map((frame) => rule("cut", frame - 0.5)),
       ...view.anchors.map((frame) => rule("anchor", frame)),
       ...[...marks.pins].map((f) => svg("path", { class: "pin", d: `M${this.#x(f)} ${floor}V${TOP}l-5-10h10l-5 10` })),
       ...channels.flatMap((channel, index) => this.#panel(channel, TOP + index * (tall + GAP), tall)),
       ...ticks.map((frame) => svg("text", { x: this.#x(frame), y: height - 6, "text-anchor": "middle" }, frame)),
       this.cursor,
+      this.holder,
     );
-    this.point(this.frame);
+    this.point(this.frame, this.held);
   }
 
-  point(frame) {
-    this.frame = frame;
-    this.cursor?.setAttribute("transform", `translate(${((frame ?? 0) + 0.5) * this.step})`);
+  point(frame = 0, held = 0) {
+    Object.assign(this, { frame, held });
+    this.cursor?.setAttribute("transform", `translate(${(frame + 0.5) * this.step})`);
+    this.holder?.setAttribute("transform", `translate(${(held + 0.5) * this.step})`);
   }
 
   #panel(channel, top, tall) {

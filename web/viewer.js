@@ -1,141 +1,114 @@
-// The preview under every node: words, a frame, a timeline where there are scores, and a slider.
-import { api } from "../../scripts/api.js";
-import { after, el, setWidget, widgetOf } from "./dom.js";
-import { marked, toggle } from "./marks.js";
-import { Picture } from "./picture.js";
-import { Timeline } from "./timeline.js";
+// The preview under every node: what went wrong, the verdict, the frames, what to do next, and the saved files.
+import { el, fill, widgetOf } from "./dom.js";
+import { player, savedFiles } from "./files.js";
+import { Frames } from "./frames.js";
+import { Lineup } from "./lineup.js";
+import { remedyList } from "./remedies.js";
 
-const WITH_TIMELINE = ["IdentityScore", "SpectralGate", "AIALoop"];
-const HEIGHTS = { IdentityScore: 430, SpectralGate: 430, AIALoop: 500, PoseExtract: 300, SaveMint: 120, HeadSwapAHS: 200 };
-
-const fileAddress = (file) => api.apiURL(`/view?${new URLSearchParams(file)}`);
+const TIMELINE_HEIGHTS = { IdentityScore: 500, SpectralGate: 500, AIALoop: 560, SaveMint: 560, MintPair: 600 };
+const HEIGHTS = { ...TIMELINE_HEIGHTS, PoseExtract: 320, HeadSwapAHS: 420 };
+const FOR_THE_API = / \(its SHA-256 is \w+\)$/;
 
 export class Viewer {
+  #result = {};
+  #latest;
+  #drawn = null;
+  #file = null;
+  #warned = "";
+
   constructor(node) {
     this.node = node;
-    this.warning = el("div", { className: "aia-warning" });
-    this.words = el("div", { className: "aia-words" }, "Run to see a preview.");
-    this.body = el("div", { className: "aia-body" });
-    this.picture = new Picture();
-    this.slider = el("input", { type: "range", ariaLabel: "frame", oninput: () => this.#scrub(+this.slider.value) });
-    this.readout = el("span", { className: "aia-readout" });
-    this.controls = el("div", { className: "aia-controls" }, this.slider, this.readout);
-    this.editable = Boolean(widgetOf(node, "pins"));
-    if (WITH_TIMELINE.includes(node.comfyClass)) this.#addTimeline();
-    this.width = this.timeline ? 460 : 300;
+    const part = (name) => (this[name] = el("div", { className: `aia-${name}` }));
+    this.element = el("div", { className: "aia" }, ...["error", "warning", "words", "body"].map(part));
+    part("media");
+    const withTimeline = node.comfyClass in TIMELINE_HEIGHTS;
+    const editable = Boolean(widgetOf(node, "pins"));
+    this.frames = new Frames(node, { withTimeline, editable, warn: (words) => this.warn(words) });
+    this.lineup = widgetOf(node, "person") && new Lineup(node, (words) => this.warn(words));
+    this.width = withTimeline ? 460 : 300;
 
-    this.element = el("div", { className: "aia" }, this.warning, this.words, this.body);
-    const height = HEIGHTS[node.comfyClass] ?? 240;
-    const options = { serialize: false, hideOnZoom: false, getMinHeight: () => height };
-    if (node.comfyClass === "SaveMint") options.getMaxHeight = () => height; // Its video gets the rest.
+    const options = { serialize: false, hideOnZoom: false, getMinHeight: () => HEIGHTS[node.comfyClass] ?? 240 };
     node.addDOMWidget("preview", "aia", this.element, options).serialize = false;
     // Without this the graph would stop zooming whenever the pointer is over a preview.
     this.element.addEventListener("wheel", (event) => {
-      if (this.words.contains(event.target) && this.words.scrollHeight > this.words.clientHeight) return;
+      const text = event.target.closest(".aia-words, .aia-error, .aia-remedies");
+      if (text?.scrollHeight > text?.clientHeight) return;
       event.preventDefault();
       window.app.canvas.canvas.dispatchEvent(new WheelEvent("wheel", event));
     });
+    this.#draw();
   }
 
-  #addTimeline() {
-    const scrub = (frame) => frame !== this.frame && this.#scrub(frame);
-    this.timeline = new Timeline(scrub, (frame, veto) => this.#mark(veto ? "vetoes" : "pins", frame));
-    if (!this.editable) return;
-    this.timeline.element.title = "Click to pin an anchor. Shift-click to veto a frame.";
-    for (const [name, words] of Object.entries({ pins: "Pin", vetoes: "Veto" })) {
-      this.controls.append(el("button", { onclick: () => this.#mark(name, this.frame) }, words));
-      after(widgetOf(this.node, name), "callback", () => this.view && this.#drawTimeline());
-    }
+  /** `result` is as `Results` keeps it, and `place` is where the node lies in the graph. */
+  update(result, place) {
+    if (result.view !== this.#latest && result.signature === result.now) this.#warned = "";
+    this.#latest = result.view;
+    [this.#result, this.place] = [result, place];
+    this.lineup?.update(result, place);
+    this.#draw();
   }
 
   warn(words) {
-    this.warning.textContent = words;
+    this.#warned = words;
+    this.#draw();
   }
 
-  /** A loader's file, before any run. The browser plays what it can of it. */
+  /** A loader's file, which is shown until a run has loaded it. */
   showFile(filename, sha256) {
-    this.view = null;
-    this.words.textContent = "Run to see a preview.";
-    this.body.replaceChildren();
-    if (!filename || /^\(sample \w+\)$/.test(filename)) return;
-    const still = /\.(png|jpe?g|webp|gif|bmp|tiff?)( \[\w+\])?$/i.test(filename);
-    const media = el(still ? "img" : "video", { className: "aia-file", controls: true, muted: true, loop: true });
-    media.onerror = () => media.remove();
-    media.src = fileAddress({ filename, type: "input", sha256 });
-    this.words.textContent = filename;
-    this.body.append(media);
+    const shown = filename && !/^\(sample \w+\)$/.test(filename);
+    this.#file = shown ? { filename, media: player({ filename, type: "input", sha256 }) } : null;
+    this.#draw();
   }
 
-  show(view) {
-    if (view.token && view.token === this.view?.token) return;
-    const sameClip = view.frames === this.view?.frames && this.scrubbed;
-    this.view = view;
-    this.warn("");
-    this.#say(view);
-    if (view.kind === "note") return;
-    if (view.kind === "saved") return this.#showSaved(view);
-    this.slider.max = view.frames - 1;
-    const parts = [view.people && this.#lineup(view.people), this.picture.element, this.timeline?.element];
-    this.body.replaceChildren(...parts.filter(Boolean), ...(view.frames > 1 ? [this.controls] : []));
-    this.#drawTimeline();
-    this.#showFrame(sameClip ? this.frame : (view.focus ?? view.made?.[view.made.length >> 1] ?? 0));
+  /** Words and a bar that stand in for everything else while a file is on its way. */
+  showUpload(upload) {
+    this.upload = upload;
+    this.#draw();
   }
 
-  stopped() {
-    if (this.view?.running) this.words.replaceChildren(el("b", {}, "Stopped"), " before the loop ended.");
+  #draw() {
+    const { signature, now, old, stage, error, refusal } = this.#result;
+    const edited = signature !== undefined && signature !== now;
+    const view = edited && widgetOf(this.node, "file") ? null : this.#result.view; // It may be of another file.
+    const failure = [refusal, error].find((each) => each && (each.signature ?? now) === now);
+    this.error.textContent = this.upload?.error ?? failure?.words.replace(FOR_THE_API, "") ?? "";
+    const reminder = view && edited && !stage ? "Run again to apply the change." : "";
+    this.warning.textContent = this.upload ? "" : this.#warned || reminder;
+    this.element.classList.toggle("aia-old", Boolean(view && old));
+    this.element.classList.toggle("aia-edited", Boolean(view && edited));
+    this.words.replaceChildren(...this.#words(view, stage, old || edited, error));
+    if (view && view !== this.#drawn) this.#drawView(view);
+    else if (view?.frames) this.frames.drawMarks();
+    else if (!view) {
+      fill(this.media, this.#file?.media);
+      fill(this.body, this.upload?.bar, this.#file && this.media);
+    }
+    this.#drawn = view;
   }
 
-  #say({ running, verdict, reasons, note, anchors, made, frames, kind }) {
-    const say = (className, title, rest) => this.words.replaceChildren(el("b", { className }, title), " ", rest);
-    if (running) say("", "Running.", `Anchors so far: ${anchors.join(", ")}`);
-    else if (verdict) say(`aia-${verdict}`, verdict + (kind === "saved" ? ":" : " so far:"), reasons.join("; "));
-    else this.words.textContent = note ?? `${made.length} of ${frames} frames made. Anchors: ${anchors.join(", ")}`;
+  #words(view, stage, earlier, error) {
+    if (this.upload) return this.upload.words ? [this.upload.words] : [];
+    if (stage) return [el("b", {}, "Running."), ` ${stage}`];
+    if (!view) return [this.#file?.filename ?? (error ? "" : "Run to see a preview.")];
+    const { running, verdict, reasons, note, anchors, made, frames, kind, files } = view;
+    const when = earlier ? [el("b", {}, "Earlier run: ")] : [];
+    const placed = ` Anchors: ${anchors?.join(", ")}`;
+    if (running) return [...when, el("b", {}, error || earlier ? "Not finished." : "Running."), placed];
+    if (!verdict) return [...when, note ?? `${made.length} of ${frames} frames made.${placed}`];
+    const title = el("b", { className: `aia-${verdict}` }, kind === "saved" ? verdict : `${verdict} so far`);
+    const unsaved = kind === "saved" && !files.length ? ". Nothing was written." : "";
+    const listed = verdict !== "accepted" && this.frames.timeline; // Under the timeline, each with its remedy.
+    return [...when, title, listed ? unsaved : `: ${reasons.join("; ")}`];
   }
 
-  #showSaved({ files = [] }) {
-    if (!files.length) this.warn("Nothing was written.");
-    const links = files.map((file) => el("a", { href: fileAddress(file), target: "_blank" }, file.filename));
-    this.body.replaceChildren(el("div", { className: "aia-links" }, files[0]?.subfolder ?? "", ...links));
-    // The host shows the video. It would go on showing the last one after a run that has none.
-    if (!files.length || widgetOf(this.node, "format").value !== "mp4") this.node.videoContainer?.replaceChildren();
-  }
-
-  #lineup(people) {
-    const faces = people.map(({ picture, chosen }, index) => {
-      const onclick = () => {
-        setWidget(this.node, "person", index + 1);
-        faces.forEach((face, other) => (face.ariaPressed = other === index));
-        this.warn(chosen ? "" : `Run again to follow person ${index + 1}.`);
-      };
-      return el("button", { ariaPressed: chosen, onclick }, el("img", { src: picture }), el("span", {}, index + 1));
-    });
-    return el("div", { className: "aia-lineup" }, ...faces);
-  }
-
-  #drawTimeline() {
-    const [pins, vetoes] = ["pins", "vetoes"].map((name) => marked(this.node, name, this.view.frames));
-    this.timeline?.draw(this.view, { pins, vetoes });
-  }
-
-  #mark(name, frame) {
-    this.#scrub(frame);
-    if (!this.editable) return;
-    const refused = name === "pins" && this.view.untracked.includes(frame);
-    if (!refused) toggle(this.node, name, frame, this.view.frames);
-    this.warn(refused ? `The subject is not tracked in frame ${frame}.` : "Run again to apply the change.");
-  }
-
-  #scrub(frame) {
-    this.scrubbed = true;
-    this.#showFrame(frame);
-  }
-
-  #showFrame(frame) {
-    const { token, made, identity, spectral } = this.view;
-    this.slider.value = this.frame = frame;
-    const scores = [identity?.scores[frame]?.toFixed(3), spectral?.scores[frame]?.toFixed(2)];
-    this.readout.textContent = [frame, ...(this.timeline ? scores : [])].filter((part) => part != null).join(" · ");
-    this.timeline?.point(frame);
-    this.picture.show(token, frame, Boolean(made?.includes(frame)));
+  #drawView(view) {
+    const { frames } = this;
+    const saved = view.files?.length ? savedFiles(view.files, view.token ?? Date.now()) : {};
+    const advice = frames.timeline && !view.running && remedyList(view, this.place, (frame) => frames.hold(frame));
+    fill(this.media, view.frames && frames.picture.element, saved.media);
+    const people = view.people && this.lineup.element;
+    const timeline = view.frames && frames.timeline?.element;
+    fill(this.body, people, this.media, timeline, view.frames > 1 && frames.controls, advice, saved.links);
+    if (view.frames) frames.show(view);
   }
 }

@@ -1,20 +1,26 @@
 """A mint as the editor's timeline draws it: plain data, with None where a frame has no score."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
+from aia_core.loop.pins import fixed_anchors, remarks
 from aia_core.loop.placement import eligible
+from aia_core.output.remedies import remedies
 from aia_core.output.sheet import worst_frame
 from aia_core.output.verdict import verdict_of
 from aia_core.referees.expression import ExpressionReferee
 from aia_core.referees.identity import IdentityReferee
 from aia_core.referees.spectral import SpectralReferee
 from aia_core.types.engines import Score
-from aia_core.types.mint import CHANNELS, Mint, Policy
+from aia_core.types.mint import Mint, Policy
+
+_ONLY_ANCHORS = "No verdict: only the anchors are made. Put WarpAnchoredSynth or WanAnchoredSynth before this node."
+_NO_IDENTITY = "No verdict yet: the likeness is not scored. IdentityScore does that."
 
 
 def timeline(mint: Mint) -> dict[str, Any]:
-    """The scores and the verdict are those before saving, and are left out until a referee has given them."""
+    """The scores and the verdict are those before saving, and are left out until referees have given them."""
     track, recipe = mint.track, mint.recipe
     data: dict[str, Any] = {
         "frames": track.length,
@@ -23,7 +29,8 @@ def timeline(mint: Mint) -> dict[str, Any]:
         "guarded": _guarded(mint),
         "cuts": list(track.shots[1:]),
         "untracked": [frame for frame in range(track.length) if frame not in track.observations],
-        "failing": sorted({f for c in CHANNELS for f, score in mint.scores.get(c, {}).items() if score.margin < 0}),
+        "fixed": fixed_anchors(mint),
+        "remarks": remarks(mint),
         "focus": worst_frame(mint),
     }
     if isinstance(identity := recipe.referees.get("identity"), IdentityReferee):
@@ -33,9 +40,34 @@ def timeline(mint: Mint) -> dict[str, Any]:
         data["spectral"] = {"limit": spectral.epsilon, "scores": _curve(mint, "spectral")}
     if isinstance(expression := recipe.referees.get("expression"), ExpressionReferee):
         data["expression"] = {"limit": expression.limit, "scores": _curve(mint, "expression")}
+    if recipe.synthesizer is None:
+        return data | {"note": _ONLY_ANCHORS} if mint.scores else data
     if mint.scores:
-        data["verdict"], data["reasons"] = verdict_of(mint)
+        verdict, reasons = verdict_of(mint)
+        unjudged = verdict == "accepted" and "identity" not in mint.scores  # The unswapped clip would pass.
+        data |= {"note": _NO_IDENTITY} if unjudged else _judgement(mint, verdict, reasons)
     return data
+
+
+def certified(mint: Mint, certificate: Mapping[str, Any]) -> dict[str, Any]:
+    """What replaces part of `timeline` once the mint is saved: the scores and the verdict of the saved pixels."""
+    identity, spectral, expression = (certificate[channel] for channel in ("identity", "spectral", "expression"))
+    return {
+        "identity": {"limit": identity["tau"], "scores": identity["scores"], "source": identity["source_scores"]},
+        "expression": {"limit": expression["limit"], "scores": expression["scores"]},
+        "spectral": spectral["epsilon"] and {"limit": spectral["epsilon"], "scores": spectral["scores"]},
+        **_judgement(mint, certificate["verdict"], certificate["reasons"]),
+    }
+
+
+def _judgement(mint: Mint, verdict: str, reasons: Sequence[str]) -> dict[str, Any]:
+    found = [] if verdict == "accepted" else remedies(mint, reasons)
+    return {
+        "verdict": verdict,
+        "reasons": reasons,
+        "remedies": [asdict(remedy) for remedy in found],
+        "focus": next((remedy.worst for remedy in found if remedy.worst is not None), worst_frame(mint)),
+    }
 
 
 def _guarded(mint: Mint) -> list[int]:

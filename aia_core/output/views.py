@@ -48,7 +48,8 @@ def describe(value: Viewable) -> dict[str, Any]:
         return {"kind": "track", "frames": track.length, "note": note, "focus": min(track.observations)}
     clip, facts = value.clip, value.clip.facts
     trim = f"Frames {clip.start} to {clip.start + clip.length - 1} of {facts.length}"
-    note = f"{trim}, {facts.width}×{facts.height}, {float(facts.rate):.4g} fps"
+    height, width = _whole(clip, 0).shape[:2]  # Upright, which the stored size need not be.
+    note = f"{trim}, {width}×{height}, {float(facts.rate):.4g} fps"
     return {"kind": "clip", "frames": clip.length, "note": note}
 
 
@@ -117,3 +118,10 @@ def to_paint_on(mint: Mint, frame: int) -> tuple[Bytes, Bytes]:
     draft = real.copy()
     draft[in_frame] = preview.face(mint.with_anchors([frame], silent), frame)[1]
     return real, draft
+
+
+def write_to_paint_on(folder: Path, real: Bytes, draft: Bytes) -> list[Path]:
+    """The two pictures of `to_paint_on` as files for the editor's brush: the draft, then the real one."""
+    preview.write_picture(folder / "draft.png", draft)
+    Image.fromarray(real).save(folder / "real.png", compress_level=1)
+    return [folder / "draft.png", folder / "real.png"]

@@ -134,6 +134,10 @@ def allowed_sources() -> str:
     return allowed
 
 
+def can_download(asset: Asset) -> bool:
+    return any(_sources(asset))
+
+
 def _sources(asset: Asset) -> Iterator[tuple[str, Callable[[Asset, Path], None]]]:
     allowed = allowed_sources()
     if asset.url and allowed == "all":

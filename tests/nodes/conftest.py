@@ -2,8 +2,16 @@ import pytest
 from editor import NoBrowserError, editing
 from host import PROBE, running
 
-# The front end logs these without the pack too: absent user files, and its default graph's blocked look-up of models.
-_HOSTS_OWN = ("/api/userdata", "/user.css", "missingModelDownload", "graph accessed before initialization")
+# The front end logs these without the pack too: absent user files and templates, and a blocked look-up of models.
+_HOSTS_OWN = (
+    "/templates/",
+    "Error loading fuse",
+    "Error loading core workflow templates",
+    "/api/userdata",
+    "/user.css",
+    "missingModelDownload",
+    "graph accessed before initialization",
+)
 
 
 @pytest.fixture(scope="session")

@@ -105,6 +105,11 @@ class Host:
         assert "prompt_id" in answer and not answer["node_errors"], answer
         return answer["prompt_id"]
 
+    def refusal(self, prompt):
+        """Why the server will not queue a prompt."""
+        errors = self.post("/prompt", prompt=prompt).json()["node_errors"].values()
+        return " ".join(error["details"] for node in errors for error in node["errors"])
+
     def result(self, job):
         def finished():
             assert self.process.poll() is None, self.log
@@ -128,11 +133,11 @@ class Host:
         self.post("/free", free_memory=True)
         self.run({"1": {"class_type": "PreviewAny", "inputs": {"source": uuid.uuid4().hex}}})
 
-    def folder(self, run):
-        return self.base / "output" / run.view("SaveMint")["files"][0]["subfolder"]
+    def folder(self, run, kind="SaveMint"):
+        return self.base / "output" / run.view(kind)["files"][0]["subfolder"]
 
-    def certificate(self, run):
-        return json.loads((self.folder(run) / "certificate.json").read_text(encoding="utf-8"))
+    def certificate(self, run, kind="SaveMint"):
+        return json.loads((self.folder(run, kind) / "certificate.json").read_text(encoding="utf-8"))
 
     def nodes(self):
         """The pack's node definitions, as the server gives them to the editor."""
@@ -192,7 +197,13 @@ def wire(prompt, kind, output=0):
 
 def draft(**changes):
     """The draft workflow on the sample's first frames."""
-    return workflow("quick_draft", **changes | {"LoadClip": {"frames": FRAMES} | changes.get("LoadClip", {})})
+    return quick("quick_draft", **changes)
+
+
+def quick(name, **changes):
+    """A shipped workflow on the sample's first frames, with the mesh swapper."""
+    cheap = {"LoadClip": {"frames": FRAMES}, "IFSAnchor": {"swapper": "mesh"}, "MintPair": {"swapper": "mesh"}}
+    return workflow(name, **changes | {kind: inputs | changes.get(kind, {}) for kind, inputs in cheap.items()})
 
 
 def up_to(kind, prompt):

@@ -1,9 +1,14 @@
 """A node pack that only the tests' server loads. It lets them see inside that process."""
 
 import functools
+import importlib
+import os
 import sys
 import time
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import comfy.model_management
 import comfy.utils
@@ -16,6 +21,30 @@ from server import PromptServer
 @PromptServer.instance.routes.get("/probe/modules")
 async def modules(request):
     return web.json_response(list(sys.modules))
+
+
+_pretence = ExitStack()
+
+
+@PromptServer.instance.routes.post("/probe/pretend")
+async def pretend(request):
+    """Until the next call, be a host without some `libraries`, or one whose AuraFace is published at a test's `url`."""
+    from aia_core import registry
+    from aia_core.runtime import assets, fetch
+
+    asked = await request.json()
+    _pretence.close()
+    for name in asked.get("libraries", []):
+        _pretence.callback(sys.modules.update, {name: importlib.import_module(name)})
+        sys.modules[name] = None
+    if "url" in asked:
+        asset = replace(assets.AURAFACE, url=asked["url"], sha256=asked["sha256"])
+        entry = replace(registry.ENCODERS["auraface"], models=(asset,))
+        places = {"AIA_MODELS": str(fetch.cache_folder()), "AIA_CACHE": asked["cache"], "AIA_SOURCES": "all"}
+        _pretence.enter_context(mock.patch.object(assets, "AURAFACE", asset))
+        _pretence.enter_context(mock.patch.dict(registry.ENCODERS, auraface=entry))
+        _pretence.enter_context(mock.patch.dict(os.environ, places))
+    return web.Response()
 
 
 class Probe:
@@ -69,6 +98,21 @@ class Stall(Probe):
         return (mint,)
 
 
+class Wait(Probe):
+    """Holds the queue until it is cancelled."""
+
+    RETURN_TYPES, OUTPUT_NODE = (), True
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {}
+
+    def run(self):
+        while True:
+            comfy.model_management.throw_exception_if_processing_interrupted()
+            time.sleep(0.01)
+
+
 class Keep(Probe):
     """Asks for any value. A tensor or a video is kept in the output folder, as it came off the wire."""
 
@@ -87,4 +131,4 @@ class Keep(Probe):
         return {"ui": {"kept": [str(path)]}}
 
 
-NODE_CLASS_MAPPINGS = {"Unsafe": Unsafe, "Stall": Stall, "Keep": Keep}
+NODE_CLASS_MAPPINGS = {"Unsafe": Unsafe, "Stall": Stall, "Wait": Wait, "Keep": Keep}

@@ -4,24 +4,18 @@ import json
 import shutil
 
 import pytest
-from host import FRAMES, PACK, timeless, wait_for
+from host import PACK, timeless, wait_for
 from PIL import Image
 
+from aia_core.runtime import assets
+
+SAMPLES = {
+    "(sample clip)": assets.SAMPLE_CLIP,
+    "(sample photo)": assets.DEMO_FACE,
+    "(sample portrait)": assets.SAMPLE_FACE,
+}
 WORKFLOWS = sorted((PACK / "workflows").glob("*.json"))
 DRAFT = PACK / "workflows" / "quick_draft.json"
-
-
-def open_draft(editor):
-    editor.load(DRAFT)
-    editor.set("LoadClip", "frames", FRAMES)
-
-
-def click_frame(editor, frame, **options):
-    """On the AIALoop's timeline, at wherever the frame is drawn."""
-    chart = editor.preview("AIALoop").locator(".aia-plot")
-    ground, box = chart.locator(".ground").bounding_box(), chart.bounding_box()
-    x = ground["x"] - box["x"] + ground["width"] * (frame + 0.5) / FRAMES
-    chart.click(position={"x": x, "y": box["height"] / 2}, **options)
 
 
 def wait_for_consent(editor, kind, value):
@@ -36,11 +30,13 @@ def test_a_workflow_loads_whole_and_matches_its_api_form(editor, path):
         editor.page.evaluate("Object.keys(LiteGraph.registered_node_types)")
     )
     assert editor.export()[1] == json.loads((path.parent / "api" / path.name).read_text("utf-8"))
+    loaders = [node["inputs"] for node in editor.export()[1].values() if "file" in node["inputs"]]
+    assert loaders and all(SAMPLES[loader["file"]].sha256 == loader["consent_sha256"] for loader in loaders)
     assert all(group["title"] for group in graph["groups"]) and any(node["type"] == "Note" for node in graph["nodes"])
 
 
 def test_run_pin_save_reload_and_run_again(editor, host, tmp_path):
-    open_draft(editor)
+    editor.open("quick_draft")
     editor.page.evaluate(
         "() => { window.live = []; app.api.addEventListener('aia.view', (e) => live.push(e.detail)); }"
     )
@@ -49,8 +45,8 @@ def test_run_pin_save_reload_and_run_again(editor, host, tmp_path):
 
     editor.fit("AIALoop")
     preview = editor.preview("AIALoop")
-    for frame, modifiers in ((4, []), (6, []), (6, []), (7, ["Shift"]), (8, ["Shift"])):
-        click_frame(editor, frame, modifiers=modifiers)
+    for frame, veto in ((4, False), (6, False), (6, False), (7, True), (8, True)):
+        editor.click_frame("AIALoop", frame, veto)
     assert (editor.value("AIALoop", "pins"), editor.value("AIALoop", "vetoes")) == ("4", "7-8")
     preview.locator(".aia-picture.aia-both[data-frame='8']").wait_for()
     assert preview.locator(".aia-plot .pin").count() == preview.locator(".aia-plot .veto").count() == 1
@@ -71,12 +67,17 @@ def test_run_pin_save_reload_and_run_again(editor, host, tmp_path):
     assert timeless(host.certificate(again)) == timeless(certificate)
 
 
-def test_a_click_on_a_face_chooses_the_subject(editor):
-    open_draft(editor)
+def test_a_click_on_a_face_chooses_the_subject_of_that_clip_only(editor):
+    editor.open("quick_draft")
     editor.run()
     editor.fit("PoseExtract")
     editor.preview("PoseExtract").locator(".aia-lineup button").click()
     assert editor.value("PoseExtract", "person") == 1
+    assert editor.value("PoseExtract", "person_pick").startswith(f"{assets.SAMPLE_CLIP.sha256}:1:")
+    editor.choose_file("LoadClip", "(sample photo)")
+    assert "picked in another file" in editor.run().error
+    editor.shows("PoseExtract", "picked in another clip", ".aia-warning")
+    assert (editor.value("PoseExtract", "person"), editor.value("PoseExtract", "person_pick")) == (0, "")
 
 
 def test_an_upload_loses_its_name_and_needs_its_own_consent(editor, host, sample_face, tmp_path):
@@ -120,7 +121,7 @@ def test_consent_for_a_wire_is_asked_for_once_it_has_arrived(editor, host, sampl
 def test_names_and_reasons_are_shown_as_text(editor, host, sample_face):
     markup = "<i id=injected>name"
     shutil.copy(sample_face, host.base / "input" / f"{markup}.webp")
-    open_draft(editor)
+    editor.open("quick_draft")
     editor.set("SaveMint", "folder", markup)
     editor.set("Note", "text", markup)
     editor.run()

@@ -50,6 +50,8 @@ def trying(name, node, pictured=None, unsafe=False, **changes):
     for key, (kind, options) in node["input"]["required"].items():
         inputs[key] = options["default"] if kind in WIDGETS else wire(prompt, SOURCES[kind])
     inputs |= next((spec["inputs"] for spec in prompt.values() if spec["class_type"] == name), {})
+    if "swapper" in inputs:
+        inputs["swapper"] = "mesh"
     if inputs.get("consent") == "not given":
         inputs["consent"] = "synthetic"
     if pictured:
@@ -106,9 +108,11 @@ def test_every_node_marks_the_faces_that_it_lets_out(host, nodes, real):
             if kind in PICTURES and node["output_name"][slot] != "normal":  # That one is drawn from the mesh alone.
                 pictures.append(pictures_in(Path(outputs[f"out{slot}"]["kept"][0]))[0])
         pictures += [pictures_in(path)[0] for path in host.files("output") - before if path.name == "swap.mp4"]
-        if (view := outputs["tried"]["aia"][0])["kind"] == "mint":
+        if (view := outputs["tried"]["aia"][0])["kind"] in ("mint", "saved"):
             png = host.get(f"/aia/view/{view['token']}/minted/0").content
             pictures.append(np.asarray(Image.open(io.BytesIO(png)).convert("RGB")))
+        for file in outputs["tried"].get("images", []):
+            pictures.append(pictures_in(host.base / file["type"] / file["subfolder"] / file["filename"])[0])
         assert outputs["tried"].keys() <= {"aia", "images", "animated"}, name
         for picture in (picture for picture in pictures if not np.array_equal(picture, real[0])):
             assert in_picture(picture).found, name
@@ -153,7 +157,7 @@ def test_no_face_is_swapped_without_both_consents(host, nodes, loader):
         elif node["output"] == ["AIA_TRACK"]:
             assert "AIA_CLIP" in needs, name
         else:
-            assert "AIA_MINT" in needs or {"AIA_TRACK", "AIA_IDENTITY"} <= needs, name
+            assert "AIA_MINT" in needs or (needs & {"AIA_CLIP", "AIA_TRACK"} and "AIA_IDENTITY" in needs), name
             if runnable(node):
                 run = host.run(trying(name, node, **{loader: {"consent": "not given"}}))
                 assert run.error.startswith("consent is needed"), name

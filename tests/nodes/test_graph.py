@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from host import FRAMES, PACK, call, draft, timeless, up_to, wait_for, wire, workflow
+from host import FRAMES, PACK, call, draft, quick, timeless, up_to, wait_for, wire, workflow
 
 from aia_core.cli.main import main
 from aia_core.runtime import assets
@@ -13,15 +13,18 @@ from aia_core.settings import DEFAULTS
 BEFORE_SCORING = {"LoadClip", "LoadIdentity", "PoseExtract", "IFSAnchor", "WarpAnchoredSynth", "ReGrain"}
 
 
-def test_the_graph_and_the_command_line_give_one_certificate(host, sample_clip, tmp_path):
+def test_the_graph_the_one_node_and_the_command_line_give_one_certificate(host, sample_clip, tmp_path):
     sample_face = fetch(assets.DEMO_FACE)
-    run = host.run(draft(AIALoop={"pins": "4", "vetoes": "5"}))
-    options = ["--consent", "synthetic", "--frames", str(FRAMES), "--pin", "4", "--veto", "5"]
+    marks = {"pins": "4", "vetoes": "5"}
+    run, in_one = host.run(draft(AIALoop=marks)), host.run(quick("first_swap", MintPair=marks))
+    options = ["--consent", "synthetic", "--swapper", "mesh", "--frames", str(FRAMES), "--pin", "4", "--veto", "5"]
     assert main(["mint", str(sample_clip), str(sample_face), "-o", str(tmp_path / "mint"), *options]) == 0
 
     ours, theirs = host.certificate(run), json.loads((tmp_path / "mint" / "certificate.json").read_text("utf-8"))
     assert 4 in ours["anchors"]
     assert timeless(ours) == timeless(theirs), "if a default has changed, run python -m tools.export_workflows"
+    assert timeless(host.certificate(in_one, "MintPair")) == timeless(theirs)
+    assert workflow("first_swap")[wire(workflow("first_swap"), "MintPair")[0]]["inputs"]["swapper"] == DEFAULTS.swapper
     assert {file.name for file in host.folder(run).iterdir()} == {file.name for file in (tmp_path / "mint").iterdir()}
 
 
@@ -47,6 +50,13 @@ def test_a_bad_pin_is_one_clear_line(host):
     assert host.run(draft(AIALoop={"pins": "four"})).error.startswith("'four' is not a frame number")
 
 
+def test_detail_alone_gives_no_verdict(host):
+    prompt = up_to("SpectralGate", draft(SpectralGate={"epsilon": 10}))
+    prompt[wire(prompt, "SpectralGate")[0]]["inputs"]["mint"] = wire(prompt, "ReGrain")
+    view = host.run(prompt).view("SpectralGate")
+    assert "verdict" not in view and "IdentityScore" in view["note"]
+
+
 def test_cancel_while_saving_leaves_nothing(host):
     before = {*(host.base / "output").rglob("*")}
     prompt = draft(SaveMint={"folder": "cancelled/mint", "mint": ["stall", 0]})
@@ -69,22 +79,25 @@ def test_old_results_are_let_go_and_previews_leave_no_files(host):
 
 
 def test_repair_brings_a_waxy_swap_nearer_to_the_real_skin(host):
-    run = host.run(workflow("repair_another_swap", LoadClip={"frames": FRAMES}))
-    curves = {len(o["aia"][0].keys() & {"identity"}): o["aia"][0]["spectral"] for o in run.outputs("SpectralGate")}
-    before, after = (sum(curves[scored]["scores"]) / FRAMES for scored in (0, 1))
+    run = host.run(quick("repair_another_swap"))
+    prompt = run.entry["prompt"][2]
+    gates = sorted((node for node in prompt if prompt[node]["class_type"] == "SpectralGate"), key=int)
+    views = [run.entry["outputs"][node]["aia"][0] for node in gates]
+    assert all(None not in view["identity"]["scores"] for view in views)
+    before, after = (sum(view["spectral"]["scores"]) / FRAMES for view in views)
     assert before < -abs(after)
     assert host.certificate(run)["settings"]["engine"] == "imported"
 
 
 def test_a_painted_keyframe_is_an_anchor_with_a_score(host):
-    certificate = host.certificate(host.run(workflow("painted_keyframe", LoadClip={"frames": FRAMES})))
+    certificate = host.certificate(host.run(quick("painted_keyframe")))
     assert certificate["anchors"] == [0, 4, FRAMES - 1]
     assert certificate["settings"]["swapper"] == "painted (4)"
     assert certificate["identity"]["scores"][4] > certificate["identity"]["source_scores"][4]
 
 
 def test_side_by_side_differs_only_in_the_budget(host):
-    run = host.run(workflow("two_anchors_against_adaptive", LoadClip={"frames": FRAMES}))
+    run = host.run(quick("two_anchors_against_adaptive"))
     folders = (host.base / "output" / saved["aia"][0]["files"][0]["subfolder"] for saved in run.outputs("SaveMint"))
     settings = [json.loads((folder / "certificate.json").read_text("utf-8"))["settings"] for folder in folders]
     assert {each["loop"].pop("budget") for each in settings} == {2, DEFAULTS.budget}
@@ -96,7 +109,7 @@ def test_starting_loads_no_engine_and_no_downloader(booted):
     ours = {name.removeprefix("aia_core.") for name in loaded if name.startswith("aia_core.")}
     assert ours <= {
         *("errors", "media", "ops", "ops.arrays", "registry", "settings"),
-        *("runtime", "runtime.assets", "runtime.fetch", "runtime.host", "runtime.progress"),
+        *("runtime", "runtime.assets", "runtime.fetch", "runtime.host", "runtime.memo", "runtime.progress"),
     }
     assert not loaded & {"pooch", "unearth", "ai_edge_litert", "c2pa", "matplotlib"}
 

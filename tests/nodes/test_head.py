@@ -49,12 +49,12 @@ def test_it_gives_the_picture_its_mask_and_the_normal_map(host, body):
 
 
 def test_it_saves_a_signed_file_inside_the_output_folder_only(host, body, capsys):
-    run = host.consenting(swapping(save_as="heads/one"))
+    run = host.consenting(swapping(save_as="heads/one.png"))
     assert run.view("HeadSwapAHS")["note"].startswith("Saved as one_00001.png")
     assert np.array_equal(read_photo(host.base / "output" / "heads" / "one_00001.png"), kept(run)[0])
     assert main(["verify", str(host.base / "output" / "heads" / "one_00001.png")]) == 0
     assert "credentials: intact" in capsys.readouterr().out
-    assert "not inside" in host.run(swapping(save_as="../one")).error
+    assert "not inside" in host.refusal(swapping(save_as="../one"))
 
 
 def test_consent_does_not_pass_to_another_pair(host, body):
@@ -85,8 +85,8 @@ def test_a_trained_checkpoint_loads(host, body, tmp_path, monkeypatch):
     assert refined.view("HeadSwapAHS")["note"].startswith("No AHS checkpoint")
 
 
-def test_the_editor_asks_for_consent_and_shows_the_note(editor, host, body):
-    prompt = swapping(consent="not given")
+def test_the_editor_asks_for_consent_shows_the_note_and_links_the_signed_file(editor, host, body):
+    prompt = swapping(consent="not given", save_as="heads/linked")
     editor.page.evaluate("(prompt) => app.loadApiJson(prompt, 'head')", prompt)
     assert editor.run().error.startswith("consent is needed")
     editor.page.keyboard.press("Escape")
@@ -96,3 +96,13 @@ def test_the_editor_asks_for_consent_and_shows_the_note(editor, host, body):
     wait_for(lambda: "Draft" in editor.preview("HeadSwapAHS").text_content())
     words = editor.preview("HeadSwapAHS").locator(".aia-words")
     assert "whole head" in words.text_content() and words.evaluate("(box) => box.scrollHeight <= box.clientHeight")
+
+    saved = host.base / "output" / "heads" / "linked_00001.png"
+    saved.unlink()
+    editor.run()
+    editor.fit("HeadSwapAHS")
+    with editor.page.context.expect_page() as opened:
+        editor.preview("HeadSwapAHS").get_by_role("link", name=saved.name).click()
+    opened.value.wait_for_load_state()
+    assert editor.page.request.get(opened.value.url).body() == saved.read_bytes()
+    opened.value.close()

@@ -4,6 +4,7 @@ import io
 import shutil
 from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 from host import FRAMES, call, draft, up_to, wait_for
@@ -72,9 +73,18 @@ def test_nothing_is_written_outside_the_output_folder(host):
     (host.base / "output" / "link").symlink_to(host.base / "elsewhere")
     before = {*host.base.iterdir()}
     for folder in ("../mint", f"{host.base}/mint", "link/mint", "a/../..", "", "."):
-        assert "is not inside ComfyUI's output folder" in host.run(draft(SaveMint={"folder": folder})).error, folder
+        assert "is not inside ComfyUI's output folder" in host.refusal(draft(SaveMint={"folder": folder})), folder
     assert {*host.base.iterdir()} == before
     assert not any((host.base / "elsewhere").iterdir())
+
+
+def test_a_rotated_clip_s_size_is_given_upright(host, frames):
+    with av.open(host.base / "input" / "turned.mp4", "w") as file:
+        stream = file.add_stream("libx264", 10, width=350, height=200)
+        stream.set_display_rotation(90)
+        file.mux([*stream.encode(av.VideoFrame.from_ndarray(frames[0][:200].copy())), *stream.encode()])
+    run = host.consenting(up_to("LoadClip", draft(LoadClip={"file": "turned.mp4"})))
+    assert "200×350" in run.view("LoadClip")["note"]
 
 
 def test_a_sliced_video_keeps_its_trim(host, frames):
