@@ -113,10 +113,12 @@ class Editor:
         self.page.mouse.click(*self.on_timeline(kind, frame))
         self.page.keyboard.up("Shift")
 
-    def shows(self, kind, words, part=".aia"):
+    def shows(self, kind, words, part=None):
         """Wait until a node's preview, or that part of it, has these words."""
+        from playwright.sync_api import expect
+
         preview = self.preview(kind)
-        (preview if part == ".aia" else preview.locator(part)).filter(has_text=words).first.wait_for(state="attached")
+        expect(preview.locator(part) if part else preview).to_contain_text(words, timeout=30_000)
 
     def refused(self):
         """Press Run on a graph that the server will not queue, which the host logs as an error."""

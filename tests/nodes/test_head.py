@@ -93,7 +93,7 @@ def test_the_editor_asks_for_consent_shows_the_note_and_links_the_signed_file(ed
     editor.set("HeadSwapAHS", "consent", "synthetic")
     wait_for(lambda: editor.value("HeadSwapAHS", "consent_sha256"))
     assert editor.run().event("execution_success")
-    wait_for(lambda: "Draft" in editor.preview("HeadSwapAHS").text_content())
+    editor.shows("HeadSwapAHS", "Draft")
     words = editor.preview("HeadSwapAHS").locator(".aia-words")
     assert "whole head" in words.text_content() and words.evaluate("(box) => box.scrollHeight <= box.clientHeight")
 
