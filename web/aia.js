@@ -4,7 +4,7 @@ import { app } from "../../scripts/app.js";
 import { applyTextReplacements } from "../../scripts/utils.js";
 import { Consent } from "./consent.js";
 import { after, around, el, widgetOf } from "./dom.js";
-import { isOurs, ourNodes } from "./graph.js";
+import { activeWorkflow, isOurs, ourNodes } from "./graph.js";
 import { listMissing } from "./missing.js";
 import { Results } from "./results.js";
 import { openReadably, sortTemplates } from "./templates.js";
@@ -12,11 +12,11 @@ import { addUpload } from "./upload.js";
 import { Viewer } from "./viewer.js";
 
 const parts = new WeakMap();
-let loading = 0;
+const leaving = new Set(); // For each graph that is loading, the tab that was open before it.
 
 /** Draw one node's result in the open workflow, or every node's. */
 function show(only) {
-  if (loading) return; // The graph is one workflow's and the active tab is still another's.
+  if ([...leaving].some(({ tab }) => tab === activeWorkflow())) return; // The graph is already another tab's.
   for (const place of ourNodes()) {
     if (!place.shown || (only !== undefined && place.id !== only)) continue;
     const { viewer, consent } = parts.get(place.node);
@@ -44,11 +44,12 @@ app.registerExtension({
     api.addEventListener("graphChanged", () => show());
     // Opening a workflow, switching tabs and undoing all come this way. The host's own hook fires before the tab changes.
     around(app, "loadGraphData", async (load, graph, clean, restoreView, workflow, options) => {
-      loading++;
+      const turn = { tab: activeWorkflow() };
+      leaving.add(turn);
       try {
         return await load();
       } finally {
-        loading--;
+        leaving.delete(turn);
         if (options?.openSource === "template") openReadably(graph);
         if (clean !== false) listMissing();
         show();

@@ -73,9 +73,7 @@ class Editor:
         self.page.get_by_role("dialog").get_by_text("aia", exact=True).first.click()
         self.page.get_by_test_id(f"template-workflow-{name}").click()
         self.page.get_by_role("dialog").wait_for(state="hidden")
-        self.page.wait_for_function(
-            "(name) => app.extensionManager.workflow.activeWorkflow.filename.startsWith(name)", arg=name
-        )
+        self.wait_for_tab(name)
 
     def setting(self, name, value):
         self.page.evaluate("([name, value]) => app.extensionManager.setting.set(name, value)", [name, value])
@@ -97,9 +95,11 @@ class Editor:
 
     def switch_to(self, name):
         self.page.locator(".workflow-tabs").get_by_text(name, exact=True).click()
-        self.page.wait_for_function(
-            "(name) => app.extensionManager.workflow.activeWorkflow.filename === name", arg=name
-        )
+        self.wait_for_tab(name)
+
+    def wait_for_tab(self, name):
+        active = "app.extensionManager.workflow.activeWorkflow"
+        self.page.wait_for_function(f"(name) => {active}.filename.startsWith(name)", arg=name)
 
     def on_timeline(self, kind, frame):
         """Where a frame is drawn on the page."""

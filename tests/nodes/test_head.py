@@ -88,6 +88,7 @@ def test_a_trained_checkpoint_loads(host, body, tmp_path, monkeypatch):
 def test_the_editor_asks_for_consent_shows_the_note_and_links_the_signed_file(editor, host, body):
     prompt = swapping(consent="not given", save_as="heads/linked")
     editor.page.evaluate("(prompt) => app.loadApiJson(prompt, 'head')", prompt)
+    editor.wait_for_tab("head")
     assert editor.run().error.startswith("consent is needed")
     editor.page.keyboard.press("Escape")
     editor.set("HeadSwapAHS", "consent", "synthetic")
