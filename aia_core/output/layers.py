@@ -11,7 +11,7 @@ import numpy as np
 from aia_core.media.formats import Encoding
 from aia_core.media.overlay import Overlay, matte_of
 from aia_core.media.plate import Plate
-from aia_core.media.samples import Samples, rounded, white_of
+from aia_core.media.samples import Samples, as_type, rounded, white_of
 from aia_core.media.transfer import LINEAR
 from aia_core.media.writer import composited, saved_path, writing_layer, writing_matte
 from aia_core.ops.arrays import Bytes, Floats
@@ -19,7 +19,8 @@ from aia_core.output.mattes import PARTS
 
 LAYERS = "layers"
 
-_REACH = 0.015  # Of the matte's width.
+_REACH = 0.025  # Of the matte's width.
+_MOST_GAIN = 4
 
 WriteLayers = Callable[[Plate, Sequence[Overlay], dict[str, Bytes]], None]
 
@@ -62,8 +63,7 @@ def face_layer(real: Samples, swapped: Samples, matte: Bytes) -> Samples:
     under, wanted = (side.colour[inside].astype(np.float32) / white for side in (real, swapped))
     room = np.where(wanted < under, under, np.inf if real.transfer is LINEAR else 1 - under)
     least[inside] = np.minimum(np.abs(wanted - under) / np.maximum(room, 1e-6), 1).max(1, initial=0)
-    least[least * 255 <= matte] = 0
-    opacity = np.maximum(_smooth_above(least, round(np.sqrt(len(under)) * _REACH))[inside], matte[inside] / 255)
+    opacity = _raised(matte, least)[inside]
     if real.transfer is LINEAR:
         alpha[inside], colour[inside] = opacity, wanted - under * (1 - opacity[:, None])
     else:
@@ -72,7 +72,13 @@ def face_layer(real: Samples, swapped: Samples, matte: Bytes) -> Samples:
     return replace(real, colour=colour, alpha=alpha)
 
 
-def _smooth_above(values: Floats, reach: int) -> Floats:
-    """Nowhere less than `values`, and without their specks."""
-    side = 2 * max(reach, 1) + 1
-    return np.minimum(cv2.GaussianBlur(cv2.dilate(values, np.ones((side, side), np.uint8)), (side, side), side / 4), 1)
+def _raised(matte: Bytes, least: Floats) -> Floats:
+    """The matte, in 0..1 and nowhere below `least`. It rises in a smooth band, not in specks."""
+    opacity, (x, y, width, height) = as_type(matte, np.float32), cv2.boundingRect(matte)
+    if not width:
+        return opacity
+    own, needed = (values[y : y + height, x : x + width] for values in (opacity, least))
+    side = 2 * max(1, round(np.sqrt(np.count_nonzero(own)) * _REACH)) + 1
+    band = cv2.GaussianBlur(cv2.dilate(needed * (needed > own), np.ones((side, side), np.uint8)), None, side / 2)
+    own[:] = np.maximum(needed, np.minimum(own * (1 + _MOST_GAIN * band), 1))
+    return opacity
