@@ -20,7 +20,7 @@ def update(store: Store, say: Say) -> pa.Table:
     store.create(store.encoder())  # A format 1 data set becomes one of today's here.
     private, forgotten = entries.refresh(store, say), read_forgotten(store)
     faces = dict(zip(private["pair"].to_pylist(), private["faces"].to_pylist(), strict=True))
-    places = place(store, faces, {key for person in forgotten for key in person.files})
+    places = place(store, faces, forgotten)
     held = (bool(doubts(forgotten, *pair)) for pair in faces.items())
     placed = pa.Table.from_pylist(
         [{**asdict(one), "held": is_held} for one, is_held in zip(places, held, strict=True)], _PLACED

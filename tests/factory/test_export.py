@@ -58,9 +58,13 @@ def test_hugging_face_datasets_reads_the_folder(exported, tmp_path, monkeypatch)
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
     data = datasets.load_dataset(str(shards), split="train", cache_dir=str(tmp_path))
     assert set(data["__key__"]) == set(names)
-    assert data.select_columns("b.png")[0]["b.png"].mode == "RGB" and isinstance(
-        data.features["swap.mp4"], datasets.Video
-    )
+    for video in ("real.mp4", "swap.mp4", "matte.mp4"):
+        data = data.cast_column(video, datasets.Video(decode=False))
+    for sample in data:
+        assert (
+            sample["swap.mp4"]["bytes"] == (shards.parent / "set/pairs" / sample["__key__"] / "swap.mp4").read_bytes()
+        )
+        assert sample["b.png"].mode == "RGB" and sample["json"]["consent"][1]["basis"] == "synthetic"
 
 
 def test_marks_go_along_and_nothing_private_does(exported, inputs, reference, tmp_path):

@@ -12,7 +12,7 @@ from PIL import Image
 from safetensors.torch import save_file
 
 from aia_core.cli.main import main
-from aia_core.factory import batch
+from aia_core.factory import batch, index
 from aia_core.factory.dataset import Quadruplets
 from aia_core.factory.people.forget import forget
 from aia_core.factory.people.uses import note_use
@@ -82,6 +82,15 @@ def test_other_pictures_of_a_forgotten_person_are_refused(third, inputs, data_se
     (entry,) = (data_set / "forgotten").iterdir()
     assert all(str(entry) in line["reason"] for line in report(data_set)) and entry.stat().st_size < 500
     assert set(content(data_set)[2]) - set(before) == {"report.csv"}
+
+
+def test_a_face_whose_pairs_were_deleted_earlier_is_forgotten_too(third, inputs, reference, data_set):
+    for pair in pairs_of(reference)[1:4:2]:
+        shutil.rmtree(data_set / "pairs" / pair)
+    index.update(Store(data_set), print)
+    before = pq.read_table(Store(data_set).register).num_rows
+    assert aia("forget", third, data_set) == 0
+    assert pq.read_table(Store(data_set).register).num_rows == before - 1
 
 
 def test_what_was_made_from_the_removed_pairs_is_named(third, reference, data_set, tmp_path, capsys):

@@ -120,7 +120,9 @@ def _remove(
 ) -> Removal:
     """`going` has each mint with the keys of the person's files in it."""
     mints, hashes = {mint for mint, _ in going}, {one for mint, keys in going for one in _hashes(mint, keys)}
-    uses = dict.fromkeys(checkpoints_with(searched, hashes), "checkpoint")
+    # A student that began from another has learnt from its pairs too, and only its card says so.
+    runs = {path.parent for store in stores for kind, path in noted_uses(store) if kind == "checkpoint"}
+    uses = dict.fromkeys(checkpoints_with([*searched, *sorted(runs)], hashes), "checkpoint")
     try:
         for mint in mints:
             remove(mint)

@@ -41,6 +41,13 @@ class Forgotten:
         self.path.parent.mkdir(exist_ok=True)
         write_json(self.path, {"day": self.day, "template": levels.tobytes().hex(), **sets})
 
+    def similarity(self, face: Mapping[str, Any]) -> float:
+        """To a face as the private index holds it."""
+        return float(self.template @ np.frombuffer(face["embedding"], np.float32))
+
+    def is_likely(self, face: Mapping[str, Any]) -> bool:
+        return not self.files.isdisjoint(face["keys"]) or face["name"] in self.names or self.similarity(face) >= LIKELY
+
     def refusal(self) -> RefusedError:
         return RefusedError(f"someone in it was forgotten; with new consent, delete {self.path}")
 
@@ -69,9 +76,8 @@ def doubts(everyone: Iterable[Forgotten], pair: str, faces: Sequence[Mapping[str
     found = []
     for person in (person for person in everyone if pair not in person.cleared):
         for face in (face for face in faces if not person.cleared.issuperset(face["keys"])):
-            similarity = float(person.template @ np.frombuffer(face["embedding"], np.float32))
-            listed = any(key in person.doubtful or key in person.files for key in face["keys"])
-            if listed or similarity >= POSSIBLE or face["name"] in person.names:
+            similarity = person.similarity(face)
+            if similarity >= POSSIBLE or not person.doubtful.isdisjoint(face["keys"]) or person.is_likely(face):
                 about = {"entry": person.path.name, "day": person.day, "similarity": round(similarity, 3)}
                 found.append({**about, "role": face["role"], "keys": face["keys"]})
     return found

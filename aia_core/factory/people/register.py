@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from aia_core.factory.people.faces import CERTAIN, DIMENSIONS, LIKELY
+from aia_core.factory.people.forgotten import Forgotten
 from aia_core.factory.people.splits import SPLITS, UNUSED, alike, assign, people, split_of
 from aia_core.factory.store import Store, read_parquet, replacing
 
@@ -33,11 +34,14 @@ class Placement:
     split: str
 
 
-def place(store: Store, pairs: Mapping[str, Faces], forgotten: Collection[str]) -> list[Placement]:
+def place(store: Store, pairs: Mapping[str, Faces], forgotten: Collection[Forgotten]) -> list[Placement]:
     """Who is in each pair and its split, after new faces have been given theirs. Hold the lock."""
     earlier = read_parquet(store.register)
     known = {_identity(face): face for face in (earlier.to_pylist() if earlier else ())}
-    known = {identity: face for identity, face in known.items() if not any(one in forgotten for one in face["keys"])}
+    present = {_identity(face) for faces in pairs.values() for face in faces}
+    for identity in known.keys() - present:
+        if any(person.is_likely(known[identity]) for person in forgotten):
+            del known[identity]
     for face in (face for faces in pairs.values() for face in faces):
         own = known.setdefault(_identity(face), {**face, "split": None})
         own["name"] = face["name"] or own["name"]

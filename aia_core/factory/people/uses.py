@@ -18,11 +18,12 @@ def note_use(store: Store, kind: str, path: Path, pairs: Iterable[str]) -> None:
     write_json(store.root / "uses" / f"{key(place, names)}.json", {"kind": kind, "path": place, "pairs": names})
 
 
-def noted_uses(store: Store, pairs: Collection[str]) -> Iterator[tuple[str, Path]]:
+def noted_uses(store: Store, pairs: Collection[str] | None = None) -> Iterator[tuple[str, Path]]:
+    """The kind and the path of what was made from any of these pairs, or from any at all."""
     for entry in sorted(store.entries("uses")):
         with contextlib.suppress(InputError):
             use = read_json(entry)
-            if not set(pairs).isdisjoint(use["pairs"]):
+            if pairs is None or not set(pairs).isdisjoint(use["pairs"]):
                 yield use["kind"], Path(use["path"])
 
 

@@ -43,6 +43,7 @@ class Session:
         self._load()
 
     def listing(self) -> list[dict[str, Any]]:
+        self._load()  # A batch or a removal may have run since.
         table, private, _ = self._tables
         table = with_decisions(self._store, table)
         names = {row.pop("pair"): row for row in private.select(["pair", "clip_path", "face_path"]).to_pylist()}
