@@ -31,7 +31,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "placement": ("adaptive", "uniform", "batch", "planned", "coverage"),
     "regenerate": ("span", "full"),
     "on_failure": ("flag", "reject"),
-    "format": ("mp4", "lossless", "png", "prores", "exr", "dpx", "auto"),
+    "format": ("auto", "mp4", "prores", "lossless", "png", "exr", "dpx"),
 }
 
 RANGES: dict[str, tuple[float, float]] = {
@@ -216,7 +216,7 @@ class Settings:
     pins: tuple[int, ...] = ()
     vetoes: tuple[int, ...] = ()
     texture: bool = True
-    format: str = "mp4"
+    format: str = "auto"
     label: bool = False
     seed: int = 0
     device: str = "cpu"

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from comfy_api.latest import io
 
-from aia_core.settings import DEFAULTS, HELP_LABEL
+from aia_core.settings import DEFAULTS, HELP_LABEL, HELP_LAYERS, HELP_REVIEW
 
 from . import host, outputs, views
 from .schema import Node, mint_input, schema, setting
@@ -37,6 +37,8 @@ def saving_inputs(**options: Any) -> list[io.Input]:
     return [
         setting("format", **options),
         io.Boolean.Input("label", default=DEFAULTS.label, tooltip=HELP_LABEL, **options),
+        io.Boolean.Input("layers", default=False, optional=True, tooltip=HELP_LAYERS, **options),
+        io.Boolean.Input("review", default=False, optional=True, tooltip=HELP_REVIEW, **options),
     ]
 
 
@@ -44,16 +46,20 @@ def certificate_output() -> io.Output:
     return io.String.Output("certificate", tooltip="The certificate, as JSON.")
 
 
-def saved(mint: "Mint", folder: str, format: str, label: bool) -> tuple[str, dict[str, Any]]:
+def saved(mint: "Mint", folder: str, format: str, **choices: bool) -> tuple[str, dict[str, Any]]:
     """Save the mint. Gives its certificate as text, and what the editor is to show."""
+    from aia_core.output.delivery import notes_on
+    from aia_core.output.review import REVIEW
     from aia_core.output.save import save
     from aia_core.output.timeline import certified
 
     target = outputs.next_folder(folder, mint.track.size)
-    certificate = save(mint, target, format, host.progress(), label=label)
-    names = ["report.png", "certificate.json", *(["swap.mp4"] if format == "mp4" else [])]  # Browsers play no other.
+    certificate = save(mint, target, format, host.progress(), **choices)
+    playable = ["swap.mp4"] if certificate["settings"]["format"] == "mp4" else []  # Browsers play no other.
+    names = ["report.png", "certificate.json", REVIEW, *playable]
     links = outputs.remember(folder, [target / name for name in names if target.exists()])
-    ui: dict[str, Any] = {"aia": [views.view(mint, **certified(mint, certificate), kind="saved", files=links)]}
+    view = views.view(mint, **certified(mint, certificate), kind="saved", files=links, losses=notes_on(certificate))
+    ui: dict[str, Any] = {"aia": [view]}
     if links[2:]:
         ui |= {"images": links[2:], "animated": [True]}
     return json.dumps(certificate), ui

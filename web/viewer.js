@@ -98,7 +98,8 @@ export class Viewer {
     const title = el("b", { className: `aia-${verdict}` }, kind === "saved" ? verdict : `${verdict} so far`);
     const unsaved = kind === "saved" && !files.length ? ". Nothing was written." : "";
     const listed = verdict !== "accepted" && this.frames.timeline; // Under the timeline, each with its remedy.
-    return [...when, title, listed ? unsaved : `: ${reasons.join("; ")}`];
+    const losses = files?.length && view.losses?.length ? [el("div", { className: "aia-flagged" }, view.losses.join(". "))] : [];
+    return [...when, title, listed ? unsaved : `: ${reasons.join("; ")}`, ...losses];
   }
 
   #drawView(view) {

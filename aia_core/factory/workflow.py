@@ -50,6 +50,8 @@ def _settings(graph: dict[str, Node]) -> dict[str, Any]:
         raise InputError(f"a batch always runs {absent[0]}; add it")
     if ("ReGrain" in chain) != ("BandSplitTransfer" in chain):
         raise InputError("a batch runs both BandSplitTransfer and ReGrain, or neither")
+    if extras := [name for name in ("layers", "review") if ends[0]["inputs"].get(name)]:
+        raise InputError(f"a batch writes no {extras[0]}; turn that off in SaveMint")
     own = [name for node, names in _FOR_ONE_CLIP.items() for name in names if chain[node].get(name)]
     if own or chain["PoseExtract"]["subject"] not in ("auto", "largest"):
         raise InputError(
