@@ -59,3 +59,5 @@ def check_consent(mint: Mint) -> None:
     mint.consent.check("the clip", mint.track.clip.sha256)
     for portrait, consent in zip(mint.identity.portraits, mint.identity.consents, strict=True):
         consent.check("the photo", portrait.sha256)
+    for other in mint.others:
+        check_consent(other)

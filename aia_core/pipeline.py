@@ -1,11 +1,12 @@
 """A whole mint in one call: the same steps, in the same order, as the graph."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from fractions import Fraction
 from pathlib import Path
 
 from aia_core import gate, registry, steps
+from aia_core.edits import people
 from aia_core.edits.files import NO_EDITS, Edits
 from aia_core.media.formats import check_format
 from aia_core.output.certificate import Certificate
@@ -25,6 +26,18 @@ from aia_core.types.mint import Mint, Policy
 from aia_core.types.subject import Subject
 
 
+@dataclass(frozen=True)
+class Swap:
+    """One more person in a mint: who in the clip, their new face, the consent of both, and their pins and vetoes."""
+
+    subject: Subject
+    faces: Sequence[Path]
+    clip_consent: Statement
+    face_consent: Statement
+    pins: tuple[int, ...] = ()
+    vetoes: tuple[int, ...] = ()
+
+
 def mint(
     clip: Path,
     faces: Sequence[Path],
@@ -34,6 +47,7 @@ def mint(
     face_consent: Statement,
     settings: Settings = DEFAULTS,
     subject: Subject = "auto",
+    others: Sequence[Swap] = (),
     start: int = 0,
     frames: int | None = None,
     rate: Fraction | None = None,
@@ -42,17 +56,26 @@ def mint(
     review: bool = False,
     progress: Progress = silent,
 ) -> Certificate:
-    """Put the person in `faces` on the subject of `clip`, and write the mint folder, unless the mint is rejected."""
+    """Put the person in `faces` on the subject of `clip`, and write the mint folder, unless the mint is rejected.
+
+    `others` are swapped in the same video. The mattes in `edits` hold for everyone, and its anchors for the subject.
+    """
     check_free(folder)
     check_key(signing_key())
     check_format(settings.format)
     identity = gate.load_identity(faces, face_consent)
+    identities = [gate.load_identity(other.faces, other.face_consent) for other in others]
     tracker = registry.tracker(settings.encoder, settings.device, settings.finder, settings.masks)
     engines = engines_for(identity, settings)  # Before the clip is read, so that a missing one costs no waiting.
     footage = gate.load_clip(clip, clip_consent, start, frames, progress, rate=rate)
     edits.check(footage.clip)
-    tracked = edits.masked(steps.track(footage, tracker, subject, progress), progress)
+    wanted = [(footage, subject), *((people.for_another(footage, one.clip_consent), one.subject) for one in others)]
+    tracked, *rest = (edits.masked(steps.track(each, tracker, who, progress), progress) for each, who in wanted)
+    people.check_apart([one.track for one in (tracked, *rest)])
     result = make(tracked, identity, settings, progress, engines, edits)
+    for other, their_track, their_face in zip(others, rest, identities, strict=True):
+        own = replace(settings, pins=other.pins, vetoes=other.vetoes)
+        result = people.joined(result, [make(their_track, their_face, own, progress)])
     return save(result, folder, settings.format, progress, label=settings.label, layers=layers, review=review)
 
 

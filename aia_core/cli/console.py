@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from aia_core.runtime.progress import Progress
+from aia_core.types.certificate import per_person, whose
 
 AddParser = Callable[..., argparse.ArgumentParser]
 
@@ -52,13 +53,15 @@ def announce(certificate: dict[str, Any], folder: Path) -> int:
     """Print a mint's verdict, and return the exit status."""
     from aia_core.output.delivery import notes_on
 
-    identity, rejected = certificate["identity"], certificate["verdict"] == "rejected"
+    rejected = certificate["verdict"] == "rejected"
     print(f"{certificate['verdict']}: {'nothing was written' if rejected else folder}")
-    print(
-        f"  {certificate['frames']} frames, {len(certificate['anchors'])} anchors,"
-        f" lowest identity {identity['min']:.3f} (τ = {identity['tau']:g}),"
-        f" largest |h| {certificate['spectral']['max_abs']:.2f}"
-    )
+    for own in per_person(certificate):
+        identity = own["identity"]
+        print(
+            f"  {whose(own)}{own['frames']} frames, {len(own['anchors'])} anchors,"
+            f" lowest identity {identity['min']:.3f} (τ = {identity['tau']:g}),"
+            f" largest |h| {own['spectral']['max_abs']:.2f}"
+        )
     for line in (*certificate["reasons"], *([] if rejected else notes_on(certificate))):
         print(f"  {line}")
     return int(rejected)

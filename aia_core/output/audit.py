@@ -13,10 +13,12 @@ from aia_core.media.clip import Clip
 from aia_core.media.writer import saved_path
 from aia_core.ops.arrays import Floats
 from aia_core.output.certificate import Certificate
-from aia_core.output.embeddings import People
+from aia_core.output.embeddings import People, Person
+from aia_core.output.people import worst_verdict
 from aia_core.output.verdict import frame_list
 from aia_core.referees.margins import ceiling_margin, identity_margin, middle_band_margin, spectral_margin
 from aia_core.runtime.progress import Progress, counted
+from aia_core.types.certificate import per_person, whose
 from aia_core.types.encoder import chip_at
 
 TOLERANCE = 0.01
@@ -59,6 +61,14 @@ def margins(certificate: Certificate) -> Floats:
 
 def contradictions(certificate: Certificate) -> Iterator[str]:
     """Where the summary figures or the verdict do not follow from the certificate's own scores."""
+    people = per_person(certificate)
+    for own in people:
+        yield from (whose(own) + found for found in _contradictions(own))
+    if certificate["verdict"] != (worst := worst_verdict([own["verdict"] for own in people])):
+        yield f"the verdict is {certificate['verdict']!r}, but those of its people make it {worst!r}"
+
+
+def _contradictions(certificate: Certificate) -> Iterator[str]:
     spectral = certificate["spectral"]
     summaries = {"spectral.max_abs": (spectral["max_abs"], np.nanmax(np.abs(np.array(spectral["scores"], float))))}
     for key, block in _encoders(certificate).items():
@@ -75,14 +85,19 @@ def contradictions(certificate: Certificate) -> Iterator[str]:
 
 
 def disagreements(clip: Clip, certificate: Certificate, people: People, progress: Progress) -> Iterator[str]:
-    """Equation 1 again for every frame and encoder, from the stored embeddings and crops."""
+    """Equation 1 again for every person, frame and encoder, from the stored embeddings and crops."""
+    for own, (a, b) in zip(per_person(certificate), people.pairs, strict=True):
+        yield from (whose(own) + found for found in _disagreements(clip, own, a, b, progress))
+
+
+def _disagreements(clip: Clip, certificate: Certificate, a: Person, b: Person, progress: Progress) -> Iterator[str]:
     for key, block in _encoders(certificate).items():
         if {certificate["frames"], len(block["scores"]), len(block["crops"])} != {clip.length}:
             yield f"the video has {clip.length} frames, which is not what frames, {key}.scores and {key}.crops all say"
             return
         name = block["encoder"]
-        seen = _embedded(clip, block, len(people.b.embeddings[name]), progress)
-        for scores, person in (("scores", people.b), ("source_scores", people.a)):
+        seen = _embedded(clip, block, len(b.embeddings[name]), progress)
+        for scores, person in (("scores", b), ("source_scores", a)):
             stated, found = np.array(block[scores], float), seen @ person.embeddings[name]
             if wrong := np.flatnonzero(~np.isclose(stated, found, 0, TOLERANCE, equal_nan=True)).tolist():
                 yield (

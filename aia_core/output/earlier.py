@@ -25,7 +25,7 @@ def earlier_embeddings(mint: Mint) -> list[tuple[Embeddings, Embeddings]]:
     if lineage.certificate:
         with contextlib.suppress(InputError, OSError):  # The private file need not have come along.
             people = read_people(lineage.certificate.parent, json.loads(lineage.certificate.read_bytes()))
-            each = [person.embeddings for person in (*people.earlier, people.a, people.b)]
+            each = [person.embeddings for person in (*people.earlier, people.a, people.b, *people.others)]
             return list(zip(each[::2], each[1::2], strict=True))
     pairs: list[tuple[Embeddings, Embeddings]] = [({}, {})] * len(lineage.mints)
     if lineage.face and (seen := embedding_at(track.clip, FaceLocation(*lineage.face), track.recognizer)) is not None:

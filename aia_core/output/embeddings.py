@@ -16,6 +16,7 @@ import numpy as np
 from aia_core.errors import InputError
 from aia_core.ops.arrays import Floats
 from aia_core.referees.identity import IdentityReferee
+from aia_core.types.certificate import per_person
 from aia_core.types.mint import Mint
 
 EMBEDDINGS = "embeddings.json"
@@ -45,27 +46,37 @@ class Person:
 
 @dataclass(frozen=True)
 class People:
-    """`earlier` has A and B of each mint that this one's clip came from, the oldest first."""
+    """`earlier` has A and B of each mint that this one's clip came from, the oldest first.
+
+    Where one mint swaps several people, `a` and `b` are the first, and `others` has A and B for each of the rest.
+    """
 
     a: Person
     b: Person
     earlier: tuple[Person, ...]
+    others: tuple[Person, ...] = ()
+
+    @property
+    def pairs(self) -> list[tuple[Person, Person]]:
+        """A and B for each person whom this mint swapped."""
+        return [(self.a, self.b), *zip(self.others[::2], self.others[1::2], strict=True)]
 
     @property
     def everyone(self) -> tuple[Person, ...]:
-        return (self.a, self.b, *self.earlier)
+        return (self.a, self.b, *self.others, *self.earlier)
 
 
 def read_people(folder: Path, certificate: Mapping[str, Any]) -> People:
     """Raises InputError if the private file is missing, or is not the one that the certificate names."""
     stored = _in_certificate(certificate["identity"]) if certificate["format"] == 1 else _in_file(folder, certificate)
-    mints = [{**certificate, "subject": certificate["settings"]["subject"]}, *certificate.get("earlier", ())]
+    own = [{**one, "subject": one["settings"]["subject"]} for one in per_person(certificate)]
+    mints, pairs = [*own, *certificate.get("earlier", ())], [stored, *stored.get("others", ()), *stored["earlier"]]
     people: list[Person] = []
-    for mint, pair in zip(mints, [stored, *stored["earlier"]], strict=True):
+    for mint, pair in zip(mints, pairs, strict=True):
         a, b = ({name: np.array(vector, np.float32) for name, vector in pair[who].items()} for who in "ab")
         photos = tuple(face["sha256"] for face in mint["consent"]["faces"])
         people += [Person("A", (mint["consent"]["clip"]["sha256"],), mint["subject"], a), Person("B", photos, "", b)]
-    return People(people[0], people[1], tuple(people[2:]))
+    return People(people[0], people[1], tuple(people[2 * len(own) :]), tuple(people[2 : 2 * len(own)]))
 
 
 def embeddings_of(mint: Mint) -> tuple[Embeddings, Embeddings]:
@@ -80,7 +91,11 @@ def embeddings_of(mint: Mint) -> tuple[Embeddings, Embeddings]:
 
 
 def write_embeddings(
-    folder: Path, a: Embeddings, b: Embeddings, earlier: Sequence[tuple[Embeddings, Embeddings]] = ()
+    folder: Path,
+    a: Embeddings,
+    b: Embeddings,
+    earlier: Sequence[tuple[Embeddings, Embeddings]] = (),
+    others: Sequence[tuple[Embeddings, Embeddings]] = (),
 ) -> dict[str, str]:
     """Write the private file, and return the certificate's entry for it."""
 
@@ -90,7 +105,8 @@ def write_embeddings(
             for who, embeddings in zip("ab", pair, strict=True)
         }
 
-    content = json.dumps({**listed(a, b), "earlier": [listed(*pair) for pair in earlier]}).encode() + b"\n"
+    more = {"others": [listed(*pair) for pair in others]} if others else {}
+    content = json.dumps({**listed(a, b), **more, "earlier": [listed(*pair) for pair in earlier]}).encode() + b"\n"
     (folder / EMBEDDINGS).write_bytes(content)
     return {"file": EMBEDDINGS, "sha256": hashlib.sha256(content).hexdigest()}
 

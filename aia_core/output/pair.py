@@ -15,6 +15,7 @@ from aia_core.media.writer import saved_path, writing, writing_matte
 from aia_core.ops.arrays import Bytes
 from aia_core.output.layers import writing_layers
 from aia_core.output.mattes import PARTS, part_mattes, swap_matte
+from aia_core.output.people import apart
 from aia_core.provenance.watermark import marked_rgbs
 from aia_core.runtime.executor import flat_map, read_ahead
 from aia_core.runtime.progress import Progress, counted
@@ -35,7 +36,7 @@ def write_pair(
         closing(read_ahead(track.clip.plates())) as decoded,
     ):
         plates = counted(decoded, "Saving", track.length, progress)
-        for frame, (plate, faces) in enumerate(zip(plates, face_overlays(mint), strict=True)):
+        for frame, (plate, faces) in enumerate(zip(plates, all_overlays(mint), strict=True)):
             overlays = [*faces, label_above(plate.picture, faces)] if label else faces
             write_swap(plate, overlays)
             write_matte(plate, matte_of(overlays, *track.size))
@@ -59,6 +60,13 @@ def as_saved(mint: Mint, folder: Path, format: str, progress: Progress) -> Mint:
     return replace(mint, patches=patches, scores={})
 
 
+def all_overlays(mint: Mint) -> Iterator[list[Overlay]]:
+    """For each frame, the overlays of everyone who is swapped in it."""
+    people = mint.everyone
+    frames = zip(*map(face_overlays, people), strict=True)
+    return (apart(people, frame, overlays) for frame, overlays in enumerate(frames))
+
+
 def face_overlays(mint: Mint, frames: Sequence[int] | None = None) -> Iterator[list[Overlay]]:
     """For each frame, or each of `frames`, its patch if it has one, as it may leave the pack: with the watermark."""
     track, wanted = mint.track, range(mint.track.length) if frames is None else frames
@@ -78,8 +86,9 @@ def face_overlays(mint: Mint, frames: Sequence[int] | None = None) -> Iterator[l
 def _parts(mint: Mint, frame: int, matte: Bytes) -> dict[str, Bytes]:
     """Each part's matte over the whole frame, given the faces'."""
     parts = {name: np.zeros_like(matte) for name in PARTS}
-    if patch := mint.patches.get(frame):
+    for one in (one for one in mint.everyone if frame in one.patches):
+        patch = one.patches[frame]
         in_frame, in_box = patch.box.shared(*mint.track.size)
-        for name, part in part_mattes(patch, mint.track.observations[frame], patch.box.cut(matte)).items():
-            parts[name][in_frame] = part[in_box]
+        for name, part in part_mattes(patch, one.track.observations[frame], patch.box.cut(matte)).items():
+            parts[name][in_frame] = np.maximum(parts[name][in_frame], part[in_box])
     return parts

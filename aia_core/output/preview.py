@@ -12,7 +12,7 @@ from aia_core import gate
 from aia_core.media.overlay import matte_of, overlaid_rgb
 from aia_core.ops.arrays import Bytes
 from aia_core.output.folder import staging_beside
-from aia_core.output.pair import face_overlays, write_pair
+from aia_core.output.pair import all_overlays, face_overlays, write_pair
 from aia_core.output.sheet import contact_sheet, representative_frames
 from aia_core.output.still import write_signed
 from aia_core.provenance import credentials
@@ -41,7 +41,7 @@ def frames(mint: Mint, progress: Progress = silent) -> Iterator[tuple[Bytes, Byt
     gate.check_consent(mint)
     track = mint.track
     pictures = counted(track.clip.pictures(), "Compositing", track.length, progress)
-    for picture, overlays in zip(pictures, face_overlays(mint), strict=True):
+    for picture, overlays in zip(pictures, all_overlays(mint), strict=True):
         yield track.clip.seen(picture, overlaid_rgb(picture, overlays)), matte_of(overlays, *track.size)
 
 

@@ -15,6 +15,7 @@ from PIL import Image, ImageDraw, ImageFont
 from aia_core.ops.arrays import Bytes
 from aia_core.output.certificate import Certificate
 from aia_core.output.sheet import TILE, contact_sheet, representative_frames, worst_frame
+from aia_core.types.certificate import per_person, whose
 from aia_core.types.mint import Mint
 from aia_core.types.track import runs
 
@@ -52,10 +53,16 @@ class _Page:
         self._pen.line((np.array(points) * _FINER).ravel().tolist(), colour, round(width * _FINER))
 
 
-def draw_report(mint: Mint, certificate: Certificate) -> Bytes:
-    """(H, W, 3), for a mint as it was saved."""
+def draw_report(people: Sequence[Mint], certificate: Certificate) -> Bytes:
+    """(H, W, 3), for each person's mint as it was saved, one below another."""
+    return np.vstack([_section(mint, own) for mint, own in zip(people, per_person(certificate), strict=True)])
+
+
+def _section(mint: Mint, certificate: Certificate) -> Bytes:
     page, identity, spectral = _Page(), certificate["identity"], certificate["spectral"]
-    page.text(14, 10, certificate["verdict"].upper(), "la", 24, _VERDICTS[certificate["verdict"]])
+    page.text(
+        14, 10, (whose(certificate) + certificate["verdict"]).upper(), "la", 24, _VERDICTS[certificate["verdict"]]
+    )
     page.text(_WIDTH - 14, 12, "AI-generated", "ra", 17)
     for row, reason in enumerate(certificate["reasons"][:5]):
         page.text(14, 42 + 16 * row, textwrap.shorten(reason, 190), "la")

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from aia_core.ops.arrays import Bytes
 from aia_core.output.audit import margins
 from aia_core.output.certificate import Certificate
 from aia_core.runtime.progress import Progress, counted
+from aia_core.types.certificate import per_person
 from aia_core.types.track import runs
 
 REVIEW = "review.mp4"
@@ -37,16 +39,22 @@ def write_review(folder: Path, real: Clip, swap: Clip, certificate: Certificate,
             written.add(yuv_from(Samples(board.showing(frame, real.seen(picture), swapped)), "yuv420p"), picture)
 
 
+def _least_alike(people: list[Certificate]) -> dict[str, Any]:
+    """The identity scores, in each frame, of whoever scores lowest in it."""
+    blocks = [one["identity"] for one in people]
+    frames = zip(*(zip(block["scores"], block["source_scores"], strict=True) for block in blocks), strict=True)
+    least = [min((pair for pair in pairs if pair[0] is not None), default=(None, None)) for pairs in frames]
+    scores, source_scores = zip(*least, strict=True)
+    return {"tau": min(block["tau"] for block in blocks), "scores": scores, "source_scores": source_scores}
+
+
 class _Board:
     """What is the same in every frame is drawn once."""
 
     def __init__(self, certificate: Certificate) -> None:
-        self._identity, self._margins, clip = (
-            certificate["identity"],
-            margins(certificate),
-            certificate["inputs"]["clip"],
-        )
-        self._first, self._untracked = clip["first_number"], set(certificate["untracked"])
+        people, clip = per_person(certificate), certificate["inputs"]["clip"]
+        self._identity, self._margins = _least_alike(people), np.fmin.reduce([margins(one) for one in people])
+        self._first, self._untracked = clip["first_number"], {frame for one in people for frame in one["untracked"]}
         scale = min(1, _LONGEST / max(clip["width"], clip["height"]))
         self._size = width, height = round(clip["width"] * scale), round(clip["height"] * scale)
         self._half = max(width + width % 2, _NARROWEST)
@@ -57,7 +65,7 @@ class _Board:
         pen = ImageDraw.Draw(self._image)
         for side, words in enumerate(("Original", f"AI-generated swap: {certificate['verdict']}")):
             pen.text(((side + 0.5) * self._half, line / 2), words, _INK, self._font, "mm")
-        self._draw_chart(pen, certificate["anchors"])
+        self._draw_chart(pen, [anchor for one in people for anchor in one["anchors"]])
 
     def _x(self, frame: float) -> float:
         return self._line / 2 + (frame + 0.5) / len(self._margins) * (2 * self._half - 5 * self._line)

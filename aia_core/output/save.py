@@ -15,6 +15,7 @@ from aia_core.output.earlier import earlier_embeddings, for_the_video
 from aia_core.output.embeddings import embeddings_of, write_embeddings
 from aia_core.output.folder import publish, staging
 from aia_core.output.pair import as_saved, saved_swap, write_pair
+from aia_core.output.people import combined
 from aia_core.output.report import draw_report
 from aia_core.output.review import write_review
 from aia_core.output.seal import CERTIFICATE, REPORT, seal
@@ -44,7 +45,7 @@ def save(
     """
     check(format=format)
     gate.check_consent(mint)
-    if mint.patches.keys() != mint.track.observations.keys() or mint.recipe.synthesizer is None:
+    if any(one.patches.keys() != one.track.observations.keys() or not one.recipe.synthesizer for one in mint.everyone):
         raise InputError(ONLY_ANCHORS)
     key = signing_key()
     check_key(key)
@@ -54,19 +55,26 @@ def save(
     with staging(folder) as scratch:
         began = time.perf_counter()
         write_pair(mint, scratch, format, progress, label=label, layers=layers)
-        saved = _with_every_referee(as_saved(mint, scratch, format, progress))
-        saved = replace(saved, cost=saved.cost.plus("save", began))
-        saved = saved.with_scores(sorted(saved.patches), saved.recipe.referees.values(), progress)
-        private = write_embeddings(scratch, *embeddings_of(saved), earlier_embeddings(saved))
-        certificate = certify(saved, delivery, private)
+        mint = replace(mint, cost=mint.cost.plus("save", began))
+        people = [_scored_as_saved(one, scratch, format, progress) for one in mint.everyone]
+        own, *others = map(embeddings_of, people)
+        private = write_embeddings(scratch, *own, earlier_embeddings(mint), others)
+        certificate = combined(people, [certify(one, delivery, private) for one in people])
         if certificate["verdict"] != "rejected":
             if review:
                 write_review(scratch, clip, saved_swap(scratch, format), certificate, progress)
-            write_png(scratch / REPORT, draw_report(saved, certificate))
+            write_png(scratch / REPORT, draw_report(people, certificate))
             (scratch / CERTIFICATE).write_text(_as_json(certificate), encoding="utf-8", newline="\n")
-            seal(scratch, key, progress, file_of(clip), **for_the_video(saved, certificate))
+            seal(scratch, key, progress, file_of(clip), **for_the_video(people[-1], certificate))
             publish(scratch, folder)
     return certificate
+
+
+def _scored_as_saved(mint: Mint, folder: Path, format: str, progress: Progress) -> Mint:
+    began = time.perf_counter()
+    saved = _with_every_referee(as_saved(mint, folder, format, progress))
+    saved = replace(saved, cost=saved.cost.plus("save", began))
+    return saved.with_scores(sorted(saved.patches), saved.recipe.referees.values(), progress)
 
 
 def _with_every_referee(mint: Mint) -> Mint:

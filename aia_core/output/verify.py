@@ -70,6 +70,7 @@ def _mint_folder(folder: Path, roots: str | None, progress: Progress) -> Verific
         "verified",
         [
             f"verdict: {certificate['verdict']}",
+            *(f"person {own['person']}: {own['verdict']}" for own in certificate.get("people", ())),
             "files: all as they were signed",
             f"identity: scored again from the video, every frame within {audit.TOLERANCE} of the certificate",
             _credentials_line(seal.credentials),

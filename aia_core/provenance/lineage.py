@@ -12,6 +12,7 @@ from aia_core.media.sequences.source import FrameFiles
 from aia_core.provenance import credentials
 from aia_core.provenance.consent import Consent, EarlierMint, Lineage, Statement
 from aia_core.runtime.fetch import sha256_of
+from aia_core.types.certificate import per_person
 
 
 def file_of(clip: Clip) -> Path:
@@ -33,9 +34,9 @@ def lineage_of(clip: Clip) -> Lineage:
         if path := _certificate_beside(clip.path.resolve(), digest):
             return Lineage(mints_in(json.loads(path.read_bytes()), sha256_of(path)), path, face)
         if "mints" in statement:
-            *older, last = statement["mints"]
-            mints = tuple(map(_from_record, [*older, {**last, "certificate_sha256": digest}]))
-            return Lineage(mints, None, face)
+            # The video's own records were written before its certificate had a hash.
+            records = ({**one, "certificate_sha256": one["certificate_sha256"] or digest} for one in statement["mints"])
+            return Lineage(tuple(map(_from_record, records)), None, face)
     except (ValueError, LookupError, TypeError):
         raise InputError(f"{clip.path} is a mint whose records are damaged; use an intact copy of its folder") from None
     if digest:
@@ -44,9 +45,11 @@ def lineage_of(clip: Clip) -> Lineage:
 
 
 def mints_in(certificate: Mapping[str, Any], digest: str) -> tuple[EarlierMint, ...]:
-    """A certificate's earlier mints, and then its own. `digest` is its SHA-256."""
-    own = {**certificate, "subject": certificate["settings"]["subject"], "certificate_sha256": digest}
-    return tuple(map(_from_record, [*certificate.get("earlier", ()), own]))
+    """A certificate's earlier mints, and then its own, once for each person. `digest` is its SHA-256."""
+    own = (
+        {**one, "subject": one["settings"]["subject"], "certificate_sha256": digest} for one in per_person(certificate)
+    )
+    return tuple(map(_from_record, [*certificate.get("earlier", ()), *own]))
 
 
 def _certificate_beside(clip: Path, digest: str | None) -> Path | None:

@@ -114,6 +114,7 @@ class Mint:
         anchors: As the swapper made them, in the order of their making. `patches` has the finished anchor frames.
         scores: By channel, then frame. They always describe `patches`: a step that changes pixels scores again.
         exits: Why the loop left each segment: `accepted`, `budget` or `exhausted`.
+        others: Finished mints of other people in the clip, to be saved with this one. No step changes them.
     """
 
     track: Track
@@ -127,6 +128,12 @@ class Mint:
     history: tuple[Iteration, ...] = ()
     exits: Mapping[Segment, str] = field(default_factory=dict)
     cost: Cost = Cost()
+    others: tuple["Mint", ...] = ()
+
+    @property
+    def everyone(self) -> tuple["Mint", ...]:
+        """One mint for each person, this one's first."""
+        return (replace(self, others=()), *self.others)
 
     @property
     def synthesizer(self) -> Synthesizer:

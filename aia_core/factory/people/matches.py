@@ -15,6 +15,7 @@ from aia_core.factory.people.faces import CERTAIN, DIMENSIONS, POSSIBLE, Face, f
 from aia_core.factory.store import read_json
 from aia_core.ops.arrays import Floats
 from aia_core.output.seal import CERTIFICATE
+from aia_core.types.certificate import per_person
 from aia_core.types.encoder import chip, mean_embedding
 from aia_core.types.portrait import Portrait
 
@@ -57,9 +58,10 @@ def find(
 
     def compared(mint: Path) -> Iterator[Match]:
         certificate = read_json(mint / CERTIFICATE)
+        subjects = {2 * index: own["settings"]["subject"] for index, own in enumerate(per_person(certificate))}
         for place, face in enumerate(faces_of(mint, certificate)):
             similarity, stored = float(wanted @ face.embedding), stored_likeness(face)
-            chose_it = place == 0 and certificate["settings"]["subject"] == portrait.sha256
+            chose_it = subjects.get(place) == portrait.sha256
             same_file = chose_it or key(portrait.sha256) in face.keys
             agreed = not threshold and similarity >= POSSIBLE and stored >= _STORED_SURE
             reasons = {
