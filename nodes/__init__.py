@@ -10,7 +10,7 @@ from .anchors import IFSAnchor, SetAnchor
 from .frames import MintFromFrames, MintToFrames
 from .head import HeadSwapAHS
 from .loaders import LoadClip, LoadIdentity
-from .pair import MintPair
+from .pair import AddPerson, MintPair
 from .pose import PoseExtract
 from .referees import AIALoop, IdentityScore, SpectralGate
 from .save import SaveMint
@@ -23,6 +23,7 @@ NODES: list[type[Node]] = [
     LoadClip,
     LoadIdentity,
     MintPair,
+    AddPerson,
     PoseExtract,
     IFSAnchor,
     SetAnchor,

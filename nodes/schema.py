@@ -10,9 +10,10 @@ ClipWire = io.Custom("AIA_CLIP")
 IdentityWire = io.Custom("AIA_IDENTITY")
 TrackWire = io.Custom("AIA_TRACK")
 MintWire = io.Custom("AIA_MINT")
+PeopleWire = io.Custom("AIA_PEOPLE")
 
 _STAGES = {
-    "1 start": ("LoadClip", "LoadIdentity", "MintPair"),
+    "1 start": ("LoadClip", "LoadIdentity", "MintPair", "AddPerson"),
     "2 track and anchor": ("PoseExtract", "IFSAnchor", "SetAnchor", "MintFromFrames"),
     "3 synthesize": ("WarpAnchoredSynth", "WanAnchoredSynth"),
     "4 restore texture": ("BandSplitTransfer", "ReGrain"),
@@ -53,6 +54,10 @@ def mint_input() -> io.Input:
 
 def mint_output() -> io.Output:
     return MintWire.Output("mint", tooltip="The mint, with this step done and added to its recipe.")
+
+
+def others_input() -> io.Input:
+    return PeopleWire.Input("others", optional=True, tooltip="More people to swap in the same video, from AddPerson.")
 
 
 def pair_inputs() -> list[io.Input]:

@@ -67,6 +67,12 @@ _PINNING = (
     "then run again."
 )
 
+_TWO_PEOPLE = (
+    "Upload a clip of two people, and a photo for each. The sample clip has only one.\n\nAll four people need consent: "
+    "the person on the left on LoadClip, the person on the right on AddPerson, and each photo on its loader.\n\n"
+    "For a third person, chain another AddPerson through others."
+)
+
 _WAN_FILES = "https://huggingface.co/Comfy-Org/Wan_2.1_ComfyUI_repackaged/resolve/main/split_files"
 
 
@@ -133,6 +139,24 @@ TEMPLATES: dict[str, list[Group]] = {
             "2. Swap, check and save",
             [node("MintPair", size=(720, 880), clip="@LoadClip", identity="@LoadIdentity")],
             [note(f"Press Run. It works on any CPU, with no large model.{_OWN}\n\n{_PINNING}", height=340)],
+        ),
+    ],
+    "two_people": [
+        group(
+            "1. Clip, photos and consent",
+            [node("LoadClip"), note(_TWO_PEOPLE, height=340)],
+            [
+                node("LoadIdentity", "first", "First new face"),
+                node("LoadIdentity", "second", "Second new face"),
+            ],
+        ),
+        group(
+            "2. The person on the right",
+            [node("AddPerson", size=(500, 880), clip="@LoadClip", identity="@second", subject="right")],
+        ),
+        group(
+            "3. The person on the left, and save both",
+            [node("MintPair", size=(640, 880), clip="@LoadClip", identity="@first", others="@AddPerson", subject="left")],
         ),
     ],
     "quick_draft": [
@@ -215,7 +239,7 @@ TEMPLATES: dict[str, list[Group]] = {
             *(
                 [node("LoadIdentity", name, name, file=file, consent="synthetic", consent_sha256=sample.sha256)]
                 for name, file, sample in (
-                    ("head", "(sample portrait)", assets.SAMPLE_FACE),
+                    ("head", "(sample photo)", assets.DEMO_FACE),
                     ("body", "(sample clip)", assets.SAMPLE_CLIP),
                 )
             ),
@@ -227,8 +251,8 @@ TEMPLATES: dict[str, list[Group]] = {
             ],
             [
                 note(
-                    "A draft on any CPU. The samples are a hard pair: one head is cropped and has a logo on it, and "
-                    "the other has a hand in its hair.\n\nUpload two pictures that show all of the hair, and give "
+                    "A draft on any CPU. The samples are a hard pair: long hair lies over the shoulders in both, and "
+                    "a hand is in one.\n\nUpload two pictures that show all of the hair, and give "
                     "consent for each. The picture on the node is the signed file, and the link under it opens that.",
                     height=340,
                 ),

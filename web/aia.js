@@ -74,6 +74,7 @@ app.registerExtension({
     if (button) addUpload(node, button, viewer, suffixes);
     parts.set(node, { viewer, consent: inputs.consent && new Consent(node, viewer) });
     for (const widget of node.widgets) after(widget, "callback", () => show());
+    after(node, "onAdded", () => queueMicrotask(show));
     for (const widget of [widgetOf(node, "folder"), widgetOf(node, "save_as")].filter(Boolean)) {
       widget.serializeValue = () => widget.value.replace(/%[^%.]+\.[^%.]+%/g, (form) => applyTextReplacements(app, form));
     }

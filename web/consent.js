@@ -1,6 +1,7 @@
 // Ties a loader's consent to one file's hash, and withdraws it when the file changes. The server checks it again.
 import { api } from "../../scripts/api.js";
 import { after, isLive, widgetOf } from "./dom.js";
+import { clipHash } from "./graph.js";
 import { UNFINISHED } from "./upload.js";
 
 const NOT_GIVEN = "not given";
@@ -38,13 +39,17 @@ export class Consent {
     return widgetOf(this.node, name)?.value;
   }
 
+  get #takesClip() {
+    return this.node.inputs.some(({ type }) => type === "AIA_CLIP");
+  }
+
   get #wired() {
     if (!widgetOf(this.node, "file")) return true;
     return this.node.inputs.some((input) => input.link != null && [...WIRES, "COMBO"].includes(input.type));
   }
 
   async #sha256() {
-    if (this.#wired) return this.#result.arrived;
+    if (this.#wired) return this.#takesClip ? clipHash(this.viewer.place) : this.#result.arrived;
     if (this.#value("file") === UNFINISHED) return null;
     const response = await api.fetchApi(`/aia/sha256?${new URLSearchParams({ file: this.#value("file") })}`);
     return (await response.json()).sha256;
@@ -59,6 +64,7 @@ export class Consent {
     widgetOf(this.node, "consent_sha256").value = sha256 ?? "";
     if (!given) this.viewer.warn("Consent is needed before this can be used.");
     else if (sha256) this.viewer.warn("");
+    else if (this.#takesClip) this.viewer.warn("Connect a LoadClip that has its consent, then choose this again.");
     else this.viewer.warn(this.#wired ? "Run once to see what arrives, then give consent." : "This file is missing.");
   }
 

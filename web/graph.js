@@ -20,12 +20,12 @@ export function ourNodes() {
   return places.map((place) => ({ ...place, shown: places.find(({ node }) => node === place.node) === place }));
 }
 
-/** A place and all that feeds it, nearest first. A subgraph counts whole. */
-function upstream(start) {
+/** A place and all that feeds it, nearest first. A subgraph counts whole. The input `except` is not followed. */
+function upstream(start, except) {
   const found = new Map([[start.id, start]]);
   for (const { node, within } of found.values()) {
-    const sources = (node.inputs ?? []).flatMap(({ link }) => {
-      const wire = node.graph?.getLink(link);
+    const sources = (node.inputs ?? []).flatMap(({ name, link }) => {
+      const wire = name === except ? null : node.graph?.getLink(link);
       if (wire?.originIsIoNode) return [placeOf(within.at(-1), within.slice(0, -1))];
       const source = wire && node.graph.getNodeById(wire.origin_id);
       if (!source) return [];
@@ -49,7 +49,14 @@ export function signature(place) {
   return JSON.stringify(upstream(place).map(({ id, node }) => [id, node.mode, wires(node), values(node)]));
 }
 
-/** The node whose widget of this name decides the result at a place. */
+/** The node whose widget of this name decides the result at a place, leaving aside other people's swaps. */
 export function settingNode(place, name) {
-  return upstream(place).find((each) => isOurs(each.node) && isActive(each) && widgetOf(each.node, name))?.node;
+  const decides = (each) => isOurs(each.node) && isActive(each) && widgetOf(each.node, name);
+  return upstream(place, "others").find(decides)?.node;
+}
+
+/** The hash of the clip that reaches a place, as its LoadClip knows it. Empty until that has consent. */
+export function clipHash(place) {
+  const loader = place && settingNode(place, "frames");
+  return loader ? widgetOf(loader, "consent_sha256").value : "";
 }

@@ -1,6 +1,6 @@
 // The numbered faces of a clip. A pick is tied to the file and the face, so that it cannot pass to someone else.
 import { after, el, setWidget, widgetOf } from "./dom.js";
-import { settingNode } from "./graph.js";
+import { clipHash } from "./graph.js";
 
 export class Lineup {
   #people = [];
@@ -42,8 +42,7 @@ export class Lineup {
 
   /** A typed number stands for a face that is shown of this file, or else for the file alone. */
   #bind() {
-    const loader = this.place && settingNode(this.place, "consent_sha256");
-    const file = loader ? widgetOf(loader, "consent_sha256").value : "";
+    const file = clipHash(this.place);
     const shown = this.#people[this.person.value - 1]?.pick;
     this.pick.value = this.person.value ? (shown?.startsWith(file) ? shown : file) : "";
   }

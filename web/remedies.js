@@ -10,11 +10,12 @@ function changeButton({ label, setting, value }, place) {
   return node && el("button", { onclick, title: `Changes ${setting} on ${node.title}.` }, label);
 }
 
-export function remedyList({ remedies = [], remarks = [] }, place, goTo) {
+export function remedyList({ remedies = [], remarks = [], others = [] }, place, goTo) {
   const rows = remedies.map(({ reason, worst, advice, changes }) => {
     const show = worst !== null && el("button", { onclick: () => goTo(worst) }, `Show ${worst}`);
     const buttons = [show, ...changes.map((change) => changeButton(change, place))];
     return el("li", {}, el("span", {}, `${reason}.`), " ", advice, ...buttons.filter(Boolean));
   });
-  return el("ul", { className: "aia-remedies" }, ...remarks.map((remark) => el("li", {}, remark)), ...rows);
+  const theirs = others.map((reason) => el("li", {}, el("span", {}, reason), " Their AddPerson node has the remedy."));
+  return el("ul", { className: "aia-remedies" }, ...remarks.map((remark) => el("li", {}, remark)), ...rows, ...theirs);
 }

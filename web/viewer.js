@@ -5,7 +5,7 @@ import { Frames } from "./frames.js";
 import { Lineup } from "./lineup.js";
 import { remedyList } from "./remedies.js";
 
-const TIMELINE_HEIGHTS = { IdentityScore: 500, SpectralGate: 500, AIALoop: 560, SaveMint: 560, MintPair: 600 };
+const TIMELINE_HEIGHTS = { IdentityScore: 500, SpectralGate: 500, AIALoop: 560, SaveMint: 560, MintPair: 600, AddPerson: 560 };
 const HEIGHTS = { ...TIMELINE_HEIGHTS, PoseExtract: 320, HeadSwapAHS: 420 };
 const FOR_THE_API = / \(its SHA-256 is \w+\)$/;
 
@@ -98,8 +98,10 @@ export class Viewer {
     const title = el("b", { className: `aia-${verdict}` }, kind === "saved" ? verdict : `${verdict} so far`);
     const unsaved = kind === "saved" && !files.length ? ". Nothing was written." : "";
     const listed = verdict !== "accepted" && this.frames.timeline; // Under the timeline, each with its remedy.
-    const losses = files?.length && view.losses?.length ? [el("div", { className: "aia-flagged" }, view.losses.join(". "))] : [];
-    return [...when, title, listed ? unsaved : `: ${reasons.join("; ")}`, ...losses];
+    const each = view.verdicts?.length && ` (${view.verdicts.join(", ")})`;
+    const lost = files?.length && view.losses?.join(". ");
+    const losses = lost ? [el("div", { className: "aia-flagged" }, lost)] : [];
+    return [...when, title, each || (listed ? "" : `: ${reasons.join("; ")}`), unsaved, ...losses];
   }
 
   #drawView(view) {

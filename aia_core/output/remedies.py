@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from aia_core.edits.imported import Imported
 from aia_core.loop.pins import fixed_anchors
 from aia_core.settings import RANGES, frame_numbers
-from aia_core.types.mint import Mint, Policy
+from aia_core.types.mint import Mint, Policy, frames_of
 
 _MORE_ANCHORS = 4
 
@@ -61,6 +61,10 @@ def _policy(mint: Mint) -> Policy:
 def _pin(mint: Mint, frame: int) -> Advice:
     if mint.recipe.policy is None:
         return "AIALoop repairs such frames, by putting anchors on them.", []
+    taken = {*fixed_anchors(mint), *_policy(mint).pins}
+    segments = (frames_of(segment) for segment in mint.segments if frame in frames_of(segment))
+    if any(len(taken.intersection(frames)) >= _policy(mint).budget for frames in segments):
+        return f"An anchor on frame {frame} would help, but the budget has no room for one.", []
     advice = f"Pin frame {frame}, so that it is swapped afresh and not made from its neighbours."
     return advice, [Change(f"Pin {frame}", "pins", frame)]
 
@@ -124,22 +128,26 @@ def _saying(advice: str) -> Adviser:
     return lambda mint, frame: (advice, [])
 
 
-_TRIM = "Trim these frames off with LoadClip's start and frames"
+_TRIM = "trim these frames off with LoadClip's start and frames"
+_CUT_OUT = "Draw it on a mask for PoseExtract's cut_from_matte"
 
 # The first line whose pattern is in a reason gives the channel that ranks its frames, and the advice.
 _RULES: tuple[tuple[str, str, Adviser], ...] = (
     ("spent its budget", "loop", _budget),
     ("no frame left", "loop", _exhausted),
-    ("no independent witness", "", _saying("Let an encoder judge that the swapper does not use: set further.")),
+    ("no independent witness", "", _saying("Set IdentityScore's further to an encoder that the swapper never uses.")),
+    ("clip's own person", "", _saying("If they are two people, choose a photo in which they differ more plainly.")),
     ("identity below|closer to the clip's own face", "identity", _identity),
     ("expression", "expression", _expression),
     ("smoother", "spectral", _smooth_skin),
-    (
-        "noisier",
-        "spectral",
-        _saying("Use a photo with less grain and sharpening, or raise BandSplitTransfer's cutoff."),
-    ),
+    ("noisier", "spectral", _saying("Use a photo with less grain, or raise BandSplitTransfer's cutoff.")),
+    ("is blurred", "spectral", _saying("Use a sharper and larger photo. The texture steps cannot restore this much.")),
+    ("too little bare skin", "spectral", _saying(f"Check any mask that hides the face, or {_TRIM}.")),
     ("jumps", "pulse", _pulse),
-    ("real face may show", "", _saying(f"Look for the real face. {_TRIM}, if it shows.")),
-    ("", "", _saying(f"Look at these frames closely. {_TRIM}, if they are not fit to use.")),
+    ("in view twice", "", _saying(f"Crop or cover the second face before minting, or {_TRIM}.")),
+    ("may be the subject's", "", _saying(f"If it is the subject, mint that shot by itself, or {_TRIM}.")),
+    ("real face may show", "", _saying(f"Look for the real face. If it shows, {_TRIM}.")),
+    ("matte is in doubt", "", _saying(f"See what crosses the face. {_CUT_OUT}, or {_TRIM}.")),
+    ("into profile", "", _saying(f"Use WanAnchoredSynth, which draws without the mesh, or {_TRIM}.")),
+    ("", "", _saying(f"Look closely. If they are not fit to use, {_TRIM}.")),
 )

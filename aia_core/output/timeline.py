@@ -12,6 +12,7 @@ from aia_core.output.verdict import verdict_of
 from aia_core.referees.expression import ExpressionReferee
 from aia_core.referees.identity import IdentityReferee
 from aia_core.referees.spectral import SpectralReferee
+from aia_core.types.certificate import per_person, whose
 from aia_core.types.engines import Score
 from aia_core.types.mint import Mint, Policy
 
@@ -50,13 +51,20 @@ def timeline(mint: Mint) -> dict[str, Any]:
 
 
 def certified(mint: Mint, certificate: Mapping[str, Any]) -> dict[str, Any]:
-    """What replaces part of `timeline` once the mint is saved: the scores and the verdict of the saved pixels."""
-    identity, spectral, expression = (certificate[channel] for channel in ("identity", "spectral", "expression"))
+    """What replaces part of `timeline` once the mint is saved: the scores and the verdict of the saved pixels.
+
+    Of several people, the curves and the remedies are the first one's, and `others` has the reasons of the rest.
+    """
+    own, *others = per_person(certificate)
+    identity, spectral, expression = (own[channel] for channel in ("identity", "spectral", "expression"))
     return {
         "identity": {"limit": identity["tau"], "scores": identity["scores"], "source": identity["source_scores"]},
         "expression": {"limit": expression["limit"], "scores": expression["scores"]},
         "spectral": spectral["epsilon"] and {"limit": spectral["epsilon"], "scores": spectral["scores"]},
-        **_judgement(mint, certificate["verdict"], certificate["reasons"]),
+        **_judgement(mint, own["verdict"], own["reasons"]),
+        "verdict": certificate["verdict"],
+        "verdicts": [whose(one) + one["verdict"] for one in (own, *others) if others],
+        "others": [f"{whose(one)}{reason}." for one in others if one["verdict"] != "accepted" for reason in one["reasons"]],
     }
 
 

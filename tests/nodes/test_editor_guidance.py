@@ -7,10 +7,15 @@ import shutil
 
 import numpy as np
 import pytest
+from footage import sample_frames, scaled, write_video
 from host import FRAMES, PACK, wait_for
 from PIL import Image
 
+from aia_core.media.photo import read_photo
 from aia_core.provenance.detection import in_picture
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import fetch
+from aia_core.types.certificate import per_person
 
 PAIR, LOOP = "MintPair", "AIALoop"
 REMINDER = "Run again to apply"
@@ -213,3 +218,28 @@ def test_painter_has_the_frame_under_its_brush(editor, host):
         assert in_picture(np.asarray(Image.open(io.BytesIO(host.get(address).content)).convert("RGB"))).found
     finally:
         editor.setting("Comfy.VueNodes.Enabled", False)
+
+
+def test_two_people_are_picked_consent_and_are_saved_together(editor, host):
+    photo = scaled(read_photo(fetch(assets.DEMO_FACE)), 256)
+    write_video(host.base / "input" / "two.mp4", [np.hstack([photo, scaled(sample_frames()[0], 256)])])
+    editor.load(PACK / "workflows" / "two_people.json")
+    editor.choose_file("LoadClip", "two.mp4")
+    editor.page.evaluate("""() => app.graph.findNodesByType("LoadIdentity").forEach((node, index) => {
+        const set = (name, value) => node.widgets.find((w) => w.name === name).setValue(value, { node, canvas: app.canvas });
+        set("file", ["(sample portrait)", "(sample photo)"][index]);
+        set("consent", "synthetic");
+    })""")
+    for kind in (PAIR, "AddPerson"):
+        editor.set(kind, "swapper", "mesh")
+    editor.set("AddPerson", "subject", "auto")
+    editor.run()
+    editor.shows("AddPerson", "consent is needed for this person", ".aia-error")
+    editor.set("AddPerson", "consent", "self")
+    editor.run()
+    editor.shows("AddPerson", "people of like size", ".aia-error")
+    editor.fit("AddPerson")
+    editor.preview("AddPerson").locator(".aia-lineup button").nth(1).click()
+    people = per_person(host.certificate(editor.run(), PAIR))
+    assert [(one["person"], one["consent"]["clip"]["basis"]) for one in people] == [(1, "synthetic"), (2, "self")]
+    editor.shows(PAIR, f"person 2: {people[1]['verdict']}", ".aia-words")

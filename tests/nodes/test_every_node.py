@@ -24,7 +24,7 @@ SOURCES = {
 }
 WIDGETS = {"INT", "FLOAT", "STRING", "BOOLEAN", "COMBO"}
 PICTURES = {"IMAGE", "VIDEO"}
-NO_PICTURE = {*SOURCES, "MASK", "STRING"}
+NO_PICTURE = {*SOURCES, "AIA_PEOPLE", "MASK", "STRING"}
 """Outputs that other packs cannot turn into a face."""
 
 NEEDS_WEIGHTS = {"MODEL", "VAE", "CONDITIONING"}
@@ -120,7 +120,7 @@ def test_every_node_marks_the_faces_that_it_lets_out(host, nodes, real):
     takes_or_gives = (
         n
         for n, node in nodes.items()
-        if runnable(node) and re.search("AIA_MINT|IMAGE,", f"{node['input']}{node['output']}")
+        if runnable(node) and re.search("AIA_MINT|AIA_PEOPLE|IMAGE,", f"{node['input']}{node['output']}")
     )
     assert marked == set(takes_or_gives)
 
@@ -148,8 +148,8 @@ def test_no_face_is_swapped_without_both_consents(host, nodes, loader):
     """Only the loaders make a clip or an identity, and a mint cannot be made without one of each."""
     for name, node in nodes.items():
         needs = {kind for kind, _ in node["input"]["required"].values()}
-        if "IMAGE,AIA_IDENTITY" in needs:  # It asks for consent itself, or takes a loader's.
-            prompt = trying(name, node, picture_inputs(node)[0])
+        if "consent" in node["input"]["required"] and needs - WIDGETS:  # It asks for one more person's consent.
+            prompt = trying(name, node, next(iter(picture_inputs(node)), None))
             prompt["tried"]["inputs"]["consent"] = "not given"
             assert host.run(prompt).error.startswith("consent is needed"), name
         elif "consent" in node["input"]["required"]:
