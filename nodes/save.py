@@ -8,7 +8,7 @@ from comfy_api.latest import io
 from aia_core.settings import DEFAULTS, HELP_LABEL, HELP_LAYERS, HELP_REVIEW
 
 from . import host, outputs, views
-from .schema import Node, mint_input, schema, setting
+from .schema import Node, mint_input, others_input, schema, setting
 
 if TYPE_CHECKING:
     from aia_core.types.mint import Mint
@@ -71,12 +71,14 @@ class SaveMint(Saver):
         return schema(
             "SaveMint",
             "Writes the video, its matte, a report and the certificate into a new folder.",
-            [mint_input(), folder_input(), *saving_inputs()],
+            [mint_input(), folder_input(), *saving_inputs(), others_input()],
             [certificate_output()],
             is_output_node=True,
         )
 
     @classmethod
-    def execute(cls, mint: "Mint", **saving: Any) -> io.NodeOutput:
-        certificate, ui = saved(mint, **saving)
+    def execute(cls, mint: "Mint", others: "tuple[Mint, ...]" = (), **saving: Any) -> io.NodeOutput:
+        from aia_core.edits.people import joined
+
+        certificate, ui = saved(joined(mint, others), **saving)
         return io.NodeOutput(certificate, ui=ui)

@@ -156,7 +156,16 @@ TEMPLATES: dict[str, list[Group]] = {
         ),
         group(
             "3. The person on the left, and save both",
-            [node("MintPair", size=(640, 880), clip="@LoadClip", identity="@first", others="@AddPerson", subject="left")],
+            [
+                node(
+                    "MintPair",
+                    size=(640, 880),
+                    clip="@LoadClip",
+                    identity="@first",
+                    others="@AddPerson",
+                    subject="left",
+                )
+            ],
         ),
     ],
     "quick_draft": [

@@ -40,6 +40,8 @@ def _coincide(one: Track, other: Track) -> bool:
 
 def joined(mint: Mint, others: Sequence[Mint]) -> Mint:
     """`mint` with the other people's mints, to be saved in one video."""
+    if not others:
+        return mint
     result = replace(mint, others=(*mint.others, *(one for other in others for one in other.everyone)))
     check_apart([one.track for one in result.everyone])
     return result

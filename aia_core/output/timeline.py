@@ -64,7 +64,9 @@ def certified(mint: Mint, certificate: Mapping[str, Any]) -> dict[str, Any]:
         **_judgement(mint, own["verdict"], own["reasons"]),
         "verdict": certificate["verdict"],
         "verdicts": [whose(one) + one["verdict"] for one in (own, *others) if others],
-        "others": [f"{whose(one)}{reason}." for one in others if one["verdict"] != "accepted" for reason in one["reasons"]],
+        "others": [
+            f"{whose(one)}{reason}." for one in others if one["verdict"] != "accepted" for reason in one["reasons"]
+        ],
     }
 
 
