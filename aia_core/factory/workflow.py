@@ -23,7 +23,11 @@ _SETTINGS = {
     "PoseExtract": ("encoder", "finder"),
 }
 _NEEDED = ("PoseExtract", "IFSAnchor", "IdentityScore", "SpectralGate", "AIALoop")
-_FOR_ONE_CLIP = {"AIALoop": ("pins", "vetoes"), "PoseExtract": ("person", "add_to_matte", "cut_from_matte")}
+_FOR_ONE_CLIP = {
+    "SaveMint": ("others",),
+    "AIALoop": ("pins", "vetoes"),
+    "PoseExtract": ("person", "add_to_matte", "cut_from_matte"),
+}
 
 
 def workflow_settings(path: Path) -> dict[str, Any]:
@@ -40,10 +44,12 @@ def workflow_settings(path: Path) -> dict[str, Any]:
 
 
 def _settings(graph: dict[str, Node]) -> dict[str, Any]:
-    ends = [node for node in graph.values() if node["class_type"] == "SaveMint"]
+    ends = [node for node in graph.values() if node["class_type"] in ("SaveMint", "MintPair")]
     if len(ends) != 1:
-        raise InputError(f"it has {len(ends)} SaveMint nodes, and a batch needs one")
+        raise InputError(f"it has {len(ends)} SaveMint or MintPair nodes, and a batch needs one")
     chain = {node["class_type"]: node["inputs"] for node in _upstream(graph, ends[0], ("mint", "track"))}
+    if pair := chain.pop("MintPair", None):
+        chain = _steps_of(pair) | chain
     if strange := chain.keys() - _SETTINGS.keys():
         raise InputError(f"a batch cannot repeat its {min(strange)} node; bypass it")
     if absent := [name for name in _NEEDED if name not in chain]:
@@ -67,6 +73,13 @@ def _settings(graph: dict[str, Node]) -> dict[str, Any]:
         found |= {"engine": "wan", **_wan(graph, wan)} | ({"placement": "planned"} if wan["plan"] else {})
     check(**found)
     return found
+
+
+def _steps_of(pair: Node) -> dict[str, Node]:
+    """The nodes that a MintPair stands for, with its values, and the defaults for those that it lacks."""
+    inputs = {**vars(DEFAULTS), **dict.fromkeys(CHOICES["masks"], False), "further": "none", "held_out": "none", **pair}
+    inputs["fit_against"] = DEFAULTS.fit_against[0]
+    return {name: inputs for name in _SETTINGS if name != "WanAnchoredSynth"}
 
 
 def _chosen(inputs: Node, name: str) -> str | None:

@@ -111,6 +111,13 @@ def test_a_pair_is_named_by_its_checkpoint_s_content(tmp_path):
     assert one == copy != two
 
 
+def test_the_one_node_workflow_gives_the_settings_of_the_long_one():
+    short, long = (workflow_settings(WORKFLOWS / "api" / f"{name}.json") for name in ("first_swap", "quick_draft"))
+    assert short == long
+    with pytest.raises(InputError, match="its others can suit only one clip"):
+        workflow_settings(WORKFLOWS / "api" / "two_people.json")
+
+
 def test_a_workflow_that_a_batch_would_not_repeat_is_refused(tmp_path):
     for changes, words in (({"pins": "3"}, "one clip"), ({"budget": ["1", 0]}, "wire"), ({"budget": 1}, "from 2")):
         with pytest.raises(InputError, match=words):

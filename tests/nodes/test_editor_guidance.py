@@ -226,7 +226,8 @@ def test_two_people_are_picked_consent_and_are_saved_together(editor, host):
     editor.load(PACK / "workflows" / "two_people.json")
     editor.choose_file("LoadClip", "two.mp4")
     editor.page.evaluate("""() => app.graph.findNodesByType("LoadIdentity").forEach((node, index) => {
-        const set = (name, value) => node.widgets.find((w) => w.name === name).setValue(value, { node, canvas: app.canvas });
+        const context = { node, canvas: app.canvas };
+        const set = (name, value) => node.widgets.find((w) => w.name === name).setValue(value, context);
         set("file", ["(sample portrait)", "(sample photo)"][index]);
         set("consent", "synthetic");
     })""")

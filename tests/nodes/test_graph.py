@@ -123,6 +123,8 @@ def test_every_node_has_tooltips_and_a_help_page_that_names_its_inputs(host):
         for key, (_, options) in (node["input"]["required"] | node["input"].get("optional", {})).items():
             assert options["tooltip"], (name, key)
             assert key == "mint" or f"`{key}`" in page, (name, key)
+            assert not options.get("advanced") or f"`{key}`" in page.partition("Show Advanced")[2], (name, key)
+        assert f"**{name}**" in page.partition("**Order:**")[2] and node["category"].startswith("AIA/"), name
 
 
 def test_the_host_lists_the_workflows_as_templates(host):
