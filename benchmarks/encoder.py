@@ -1,6 +1,5 @@
-"""The encoder against dlib, and the calibration of τ: python benchmarks/encoder.py --footage DIR [speed] [tau]"""
+"""dlib's encoder in torch, and the calibration of τ: python benchmarks/encoder.py --footage DIR [speed] [tau]"""
 
-import itertools
 import time
 from collections.abc import Callable
 
@@ -8,20 +7,21 @@ import dlib
 import numpy as np
 from common import Footage, row, run
 
+from aia_core import registry
 from aia_core.encoders.dlib_resnet import DlibEncoder
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.runtime import assets
 from aia_core.runtime.fetch import fetch
-from aia_core.types.encoder import chip
+from aia_core.tracking.portrait import read_portrait
+from aia_core.types.encoder import Encoder, chip
 from aia_core.types.patch import interleaved
 
 ENCODER = DlibEncoder()
-SAME_PERSON = ("man_studio_push_in_1080p", "upper_body_man_red_hair")
 
 
-def real_chips(footage: Footage, clip: str) -> list[Bytes]:
-    observations = footage.tracked(clip).track.observations.values()
-    return [chip(ENCODER, interleaved(seen.plate.read()), seen.box.local(seen.mesh)) for seen in observations]
+def real_chips(footage: Footage, clip: str, encoder: Encoder = ENCODER) -> list[Bytes]:
+    observations = footage.tracked(clip, 48).track.observations.values()
+    return [chip(encoder, interleaved(seen.plate.read()), seen.box.local(seen.mesh)) for seen in observations]
 
 
 def timed(describe: Callable[[list[Bytes]], Floats], chips: list[Bytes]) -> tuple[Floats, float]:
@@ -42,17 +42,14 @@ def speed(footage: Footage) -> None:
 
 def tau(footage: Footage) -> None:
     """Unswapped frames against other people's portraits are exactly what the referee has to refuse."""
-    portraits = {name: footage.identity(name).portraits[0] for name in footage.names("faces")}
-    photos = {name: ENCODER.describe([chip(ENCODER, p.rgb, p.mesh)])[0] for name, p in portraits.items()}
-    clips = {
-        name: ENCODER.describe(real_chips(footage, name)[::3]) for name in footage.names("clips") if "two" not in name
-    }
-    pairs = [(f, photos[b]) for a, b in itertools.product(clips, photos) if (a, b) != SAME_PERSON for f in clips[a]]
-    frames, faces = (np.array(side) for side in zip(*pairs, strict=True))
-    cosines = (frames * faces).sum(1) / np.linalg.norm(frames, axis=1) / np.linalg.norm(faces, axis=1)
-    at_limit = cosines[np.abs(np.linalg.norm(frames - faces, axis=1) - 0.6) < 0.01]
-    row("pairs", "median cosine", "99th percentile", "largest", "cosines at dlib's distance of 0.6")
-    row(len(pairs), *map(float, np.quantile(cosines, [0.5, 0.99, 1])), f"{at_limit.min():.3f} to {at_limit.max():.3f}")
+    portraits = [read_portrait(file) for file in sorted(footage.folder.glob("portraits/*.jpg"))]
+    row("encoder", "pairs", "median cosine", "99th percentile", "99.9th", "τ", "share at τ or above")
+    for encoder in (registry.encoder(name, "cpu") for name in registry.WITNESSES):
+        photos = encoder.embed([chip(encoder, portrait.rgb, portrait.mesh) for portrait in portraits])
+        clips = (name for name in footage.names("clips") if "two" not in name)
+        cosines = encoder.embed([one for name in clips for one in real_chips(footage, name, encoder)[::4]]) @ photos.T
+        levels = map(float, np.quantile(cosines, [0.5, 0.99, 0.999]))
+        row(encoder.name, cosines.size, *levels, encoder.tau, f"{np.mean(cosines >= encoder.tau):.2%}")
 
 
 if __name__ == "__main__":
