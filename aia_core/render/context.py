@@ -25,6 +25,7 @@ from aia_core.types.appearance import Appearance
 from aia_core.types.patch import Patch
 from aia_core.types.track import Observation, Track
 
+_RIM = 0.05  # The feather at the face's edge, with the UV texture's side as 1. The watermark's is wider.
 _OPAQUE = 0.999
 _EYES = [vertex for eye in landmarks.OPENINGS[:2] for edge in eye for vertex in edge]
 _LID_DOWN = (0.14, 0.22)  # An eye's height over its width. An open one has about 0.3.
@@ -189,10 +190,9 @@ def _window(points: Floats, width: int, height: int) -> Box:
 @device_cache()
 def _masks(device: torch.device) -> Tensor:
     regions = uv.regions(device)
+    face = torch.maximum(regions.face, smoothstep(regions.inset, 0.0, _RIM) * (regions.inset < 2 * _RIM))
     sockets = smoothstep(blur(regions.eyes, 5.0), 0.01, 0.08)
-    return torch.cat([regions.face, regions.skin, regions.eyes, sockets], dim=1).contiguous(
-        memory_format=torch.channels_last
-    )
+    return torch.cat([face, regions.skin, regions.eyes, sockets], dim=1).contiguous(memory_format=torch.channels_last)
 
 
 def _closed_lids(observations: Sequence[Observation], where: Tensor) -> Tensor:

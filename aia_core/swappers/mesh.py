@@ -25,7 +25,7 @@ from aia_core.types.track import Track
 SHADE = (0.8, 1.03, 1.17)
 """How fast R, G and B fall as skin goes into shade, which deepens its hue."""
 
-_SHINE = 0.9
+_SHINE = 0.7
 
 
 @dataclass(frozen=True)

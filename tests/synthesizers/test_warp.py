@@ -30,7 +30,7 @@ def test_an_anchor_beside_an_object_is_carried_without_a_jump(tracked, identity)
 
 def test_a_near_copy_reaches_a_few_frames_and_a_new_look_the_whole_span(minted):
     reach_of, patch = WarpSynthesizer().reach_of, minted.patches[8]
-    assert reach_of(MeshSwapper().swap(minted.track, minted.identity, 8), patch) < 16
+    assert reach_of(next(WarpSynthesizer().synthesize(minted.track, minted.anchors, [8])), patch) < 16
     assert reach_of(patch.showing(cv2.add(patch.rgb, (10, 10, 10, 0))), patch) > 80
 
 

@@ -18,8 +18,8 @@ from aia_core.types.identity import Identity
 from aia_core.types.patch import interleaved
 from aia_core.types.track import Track
 
-_AWAY = 0.25  # The weight of unlikeness to A, where that of likeness to B is 1.
-_EXPRESSION, _TOLERATED = 2.0, 0.05  # The weight of an action's squared error, beyond this much.
+_AWAY = 0.2  # The weight of unlikeness to A, where that of likeness to B is 1.
+_EXPRESSION, _TOLERATED = 1.3, 0.05  # The weight of an action's squared error, beyond this much.
 _JITTER = 0.03  # Of half a chip. With random mirroring, it keeps the fit from exploiting one alignment.
 _MOMENTS = 0.8, 0.95
 _SAMPLES = 4  # Frames of A.

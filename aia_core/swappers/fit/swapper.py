@@ -25,9 +25,9 @@ from aia_core.types.identity import Identity
 from aia_core.types.patch import Patch
 from aia_core.types.track import Track
 
-_ROUNDS = Schedule(steps=7, rate=0.28, stiffness=0.0008), Schedule(steps=7, rate=0.16, stiffness=0.0008)
+_ROUNDS = Schedule(steps=9, rate=0.26, stiffness=0.0004), Schedule(steps=9, rate=0.13, stiffness=0.0004)
 _VIEWS = 4  # Frames in a round. Each round renders other frames, with what has been fitted so far.
-_RESIDUAL = Schedule(steps=5, rate=0.12, stiffness=0.003)
+_RESIDUAL = Schedule(steps=5, rate=0.08, stiffness=0.002)
 _NEIGHBOURS = 2  # Frames to either side of an anchor that its residual must suit too.
 
 

@@ -18,7 +18,7 @@ def anchored(tracked, identity):
 
 def twin(name, tau):
     """dlib under another name, so that its scores are known."""
-    return replace(registry.encoder("dlib", "cpu"), name=name, tau=tau)
+    return replace(registry.encoder("sface", "cpu"), name=name, tau=tau)
 
 
 def scores(mint, **encoders):
@@ -46,11 +46,11 @@ def chosen(options):
 @pytest.mark.parametrize(
     ("options", "wanted"),
     [
-        ("", ("mesh", "dlib", (), None, (), "adaptive")),
+        ("", ("fit", "sface", (), None, (), "adaptive")),
         ("--engine wan", ("inswapper", "arcface", ("sface",), None, ("occlusion", "parsing"), "planned")),
         ("--engine wan --held-out sface --masks", ("inswapper", "arcface", (), "sface", (), "planned")),
-        ("--engine wan --encoder dlib --swapper mesh --masks", ("mesh", "dlib", (), None, (), "planned")),
-        ("--encoder arcface dlib --encoder sface", ("mesh", "arcface", ("dlib", "sface"), None, (), "adaptive")),
+        ("--engine wan --encoder dlib --swapper mesh --masks", ("fit", "sface", (), None, (), "planned")),
+        ("--encoder arcface dlib --encoder sface", ("fit", "arcface", ("dlib", "sface"), None, (), "adaptive")),
     ],
 )
 def test_each_engine_has_its_defaults_and_options_override_them(options, wanted):
@@ -58,7 +58,7 @@ def test_each_engine_has_its_defaults_and_options_override_them(options, wanted)
     assert (s.swapper, s.encoder, s.further, s.held_out, s.masks, s.placement) == wanted
 
 
-@pytest.mark.parametrize("options", ["--encoder dlib dlib", "--held-out dlib", "--crop 100"])
+@pytest.mark.parametrize("options", ["--encoder dlib dlib", "--held-out sface", "--crop 100"])
 def test_settings_that_make_no_sense_are_refused(options):
     with pytest.raises(InputError, match=r"twice|multiple of 16"):
         chosen(options)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import pytest
 
 from aia_core import steps
+from aia_core.referees.expression import ExpressionReferee
 from aia_core.referees.pulse import PulseReferee
 from aia_core.runtime.progress import silent
 from aia_core.types.engines import Referee, Score, Synthesizer
@@ -46,7 +47,8 @@ class Drift(Referee):
 
 @pytest.fixture
 def run(still, identity, monkeypatch):
-    monkeypatch.setattr(PulseReferee, "score", lambda *_: iter(()))
+    for referee in (PulseReferee, ExpressionReferee):
+        monkeypatch.setattr(referee, "score", lambda *_: iter(()))
 
     def run(placement, drift, start=(), rehearsal=None, **settings):
         policy, costly = Policy(placement=placement, **settings), Costly()
