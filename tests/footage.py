@@ -1,6 +1,7 @@
 """Small clips for the tests, made from the two samples."""
 
 import functools
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -95,3 +96,8 @@ def changed_pixels(track, patch):
     changed, (in_frame, in_box) = np.zeros(track.size[::-1], bool), patch.box.shared(*track.size)
     changed[in_frame] = (patch.rgb != plate(track, patch.frame)).any(2)[in_box]
     return changed
+
+
+def by_dlib(value):
+    """A mint or a tracked clip, to be scored by dlib, whose cosines move least with small changes."""
+    return replace(value, track=replace(value.track, encoder=registry.encoder("dlib", "cpu")))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from aia_core.ops.arrays import Bytes, Floats
+from aia_core.runtime.executor import parallel_map
 
 
 def from_bytes(planes: Sequence[Bytes], device: str) -> Tensor:
@@ -31,5 +32,9 @@ def from_floats(array: Floats, device: str | torch.device) -> Tensor:
 def in_batches(network: Callable[[Tensor], Tensor], pictures: Sequence[Bytes], batch: int, device: str) -> Floats:
     """The outputs of a network that takes (B, 3, H, W) in 0..255, for (H, W, 3) pictures."""
     stacks = (torch.from_numpy(np.stack(pictures[at : at + batch])) for at in range(0, len(pictures), batch))
-    with torch.inference_mode():
-        return np.concatenate([network(stack.to(device).permute(0, 3, 1, 2).float()).cpu().numpy() for stack in stacks])
+
+    @torch.inference_mode()
+    def run(stack: Tensor) -> Floats:
+        return network(stack.to(device).permute(0, 3, 1, 2).float()).cpu().numpy()
+
+    return np.concatenate(list(parallel_map(run, stacks, device)))

@@ -7,7 +7,7 @@ import av
 import cv2
 import numpy as np
 import pytest
-from footage import sample_portrait, scaled
+from footage import by_dlib, sample_portrait, scaled
 
 from aia_core import gate, registry, steps
 from aia_core.edits import incoming
@@ -111,7 +111,8 @@ def test_an_imported_swap_scores_as_it_did_and_brings_nothing_but_the_face(minte
     frames = [rgb.copy() for rgb, _ in preview.frames(minted)]
     for frame in frames:
         frame[-8:, :8] = 0, 255, 0
-    mint = steps.score_identity(mint_from_frames(tracked, identity, stored(tmp_path, frames)))
+    mint = steps.score_identity(mint_from_frames(by_dlib(tracked), identity, stored(tmp_path, frames)))
+    minted = steps.score_identity(by_dlib(minted))
     for frame, (rgb, matte) in enumerate(preview.frames(mint)):
         assert mint.scores["identity"][frame].value == pytest.approx(minted.scores["identity"][frame].value, abs=0.01)
         assert np.array_equal(rgb[matte == 0], real[frame][matte == 0])

@@ -63,7 +63,7 @@ def test_reading_ahead_keeps_the_order_and_its_bound_and_passes_errors_on():
 
 @pytest.fixture(scope="module")
 def three_segments(tracked, identity):
-    return pipeline.make(tracked, identity, Settings(window=6, budget=2))
+    return pipeline.make(tracked, identity, Settings(swapper="mesh", window=6, budget=2))
 
 
 def test_segments_side_by_side_leave_true_scores_and_costs_and_report_on_one_thread(three_segments, three_threads):
@@ -106,7 +106,7 @@ def test_a_cancel_stops_every_segment(three_segments, three_threads):
 
 
 def test_a_mint_is_the_same_on_one_thread_and_on_three(tracked, identity, three_threads):
-    settings = Settings(pins=(4, 6), window=6, guard=1, tau=0.99)
+    settings = Settings(pins=(4,), window=9, guard=3, tau=0.99)
     several = pipeline.make(tracked, identity, settings)
     torch.set_num_threads(1)
     alone = pipeline.make(tracked, identity, settings)

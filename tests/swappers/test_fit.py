@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from footage import plate
+from footage import by_dlib, plate
 
-from aia_core import pipeline, registry, steps
+from aia_core import pipeline, steps
 from aia_core.geometry import landmarks, topology
 from aia_core.output.audit import contradictions
 from aia_core.output.save import save
@@ -59,8 +59,7 @@ def test_every_shape_mode_is_symmetric_and_keeps_the_lips_together():
 
 
 def test_a_witness_joins_a_verdict_whose_encoder_drove_the_fit(fitted, tmp_path):
-    by_dlib = replace(fitted, track=replace(fitted.track, encoder=registry.encoder("dlib", "cpu")))
-    identity = save(steps.score_identity(by_dlib), tmp_path / "mint")["identity"]
+    identity = save(steps.score_identity(by_dlib(fitted)), tmp_path / "mint")["identity"]
     roles = [(block["encoder"], block["role"]) for block in (identity, *identity["further"])]
     assert roles == [("dlib", "driver"), ("sface", "witness")]
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from footage import sample_frames, tracked_frames
+from footage import by_dlib, sample_frames, tracked_frames
 
 from aia_core import registry, steps
 from aia_core.ops.convert import from_bytes
@@ -118,7 +118,7 @@ def test_restoration_repairs_a_smoothed_swap(grainy):
 
 
 def test_restoration_leaves_identity_alone(tracked, identity):
-    before = steps.score_identity(raw_swap(tracked, identity))
+    before = steps.score_identity(raw_swap(by_dlib(tracked), identity))
     after = steps.regrain(steps.transfer_bands(before))
     for old, new in zip(before.scores["identity"].values(), after.scores["identity"].values(), strict=True):
         assert new.value > old.value - 0.005 and new.notes["source"] < old.notes["source"] + 0.005

@@ -17,7 +17,7 @@ def anchored(tracked, identity):
 
 
 def twin(name, tau):
-    """dlib under another name, so that its scores are known."""
+    """SFace under another name, so that its scores are known."""
     return replace(registry.encoder("sface", "cpu"), name=name, tau=tau)
 
 
