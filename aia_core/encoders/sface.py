@@ -19,7 +19,7 @@ _BATCH = 16
 
 @dataclass(frozen=True)
 class SFaceEncoder:
-    """The default referee, and what tells people apart. docs/tuning.md gives the method behind its thresholds."""
+    """The default referee, and what tells people apart. docs/tuning.md and docs/tracking.md give its figures."""
 
     device: str = "cpu"
     name: str = "sface"
