@@ -5,15 +5,9 @@ known, the person's number and one place in the file where their face is.
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-
-import numpy as np
 
 from aia_core.errors import InputError
 from aia_core.media.clip import Clip
-from aia_core.ops.arrays import Bytes, Floats
-from aia_core.types.encoder import Encoder
 from aia_core.types.subject import FaceLocation, Subject
 
 _PICK = re.compile(r"([0-9a-f]{64})(?::(\d+):(\d+):(-?\d+):(-?\d+):(\d+))?")
@@ -35,14 +29,3 @@ def picked(clip: Clip, number: int, pick: str) -> Subject:
     if parts is None or parts[1] != clip.sha256:
         raise StalePickError(f"person {number} was picked in another file than {clip.path.name}; choose again")
     return FaceLocation(*map(int, parts.groups()[2:])) if parts[2] == str(number) else number
-
-
-@dataclass(frozen=True)
-class Found:
-    photo: Bytes
-    embedding: Floats
-
-
-def match(people: Sequence[Found], embedding: Floats, encoder: Encoder) -> int | None:
-    likeness = [float(person.embedding @ embedding) for person in people]
-    return int(np.argmax(likeness)) if likeness and max(likeness) >= encoder.same_person else None

@@ -19,7 +19,7 @@ from aia_core.types.mint import Mint, Policy
 TrialSave = Callable[[Mint, Sequence[int], Progress], Iterable[Mint]]
 """The mint as it may be saved, in one version or more, of which at least these frames will be scored."""
 
-_NEAR = {"expression": 0.2, "spectral": 0.4, "pulse": 0.15}  # Well above the largest moves in docs/tuning.md.
+_NEAR = {"expression": 0.3, "spectral": 0.4, "pulse": 0.15}  # Well above the largest moves in docs/tuning.md.
 _REPAIRING = ("adaptive", "batch", "planned")  # The other placements go by no score.
 
 

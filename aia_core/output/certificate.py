@@ -7,14 +7,13 @@ from typing import Any
 from aia_core import __version__
 from aia_core.media import NOTICE
 from aia_core.output.delivery import Delivery
-from aia_core.output.verdict import verdict_of
+from aia_core.output.verdict import flaws_of, verdict_of
 from aia_core.provenance import pattern
 from aia_core.referees.expression import ExpressionReferee
 from aia_core.referees.identity import IdentityReferee
 from aia_core.referees.pulse import PulseReferee
 from aia_core.referees.spectral import MIDDLE_FLOOR, SpectralReferee
 from aia_core.runtime import assets
-from aia_core.tracking.view import flaws
 from aia_core.types.encoder import Encoder
 from aia_core.types.engines import Engine, Score
 from aia_core.types.mint import Mint
@@ -44,7 +43,7 @@ def certify(mint: Mint, delivery: Delivery, embeddings: Mapping[str, str]) -> Ce
         "segments": mint.segments,
         "cuts": track.shots[1:],
         "untracked": sorted(track.missed),
-        "flaws": [{"reason": reason, "frames": frames} for reason, frames in flaws(mint).items()],
+        "flaws": [{"reason": reason, "frames": frames} for reason, frames in flaws_of(mint).items()],
         "identity": _identity(mint),
         "expression": _expression(mint),
         "spectral": _spectral(mint),

@@ -136,6 +136,7 @@ _RULES: tuple[tuple[str, str, Adviser], ...] = (
     ("spent its budget", "loop", _budget),
     ("no frame left", "loop", _exhausted),
     ("no independent witness", "", _saying("Set IdentityScore's further to an encoder that the swapper never uses.")),
+    ("consent records", "", _saying("Load the earlier mint's saved video, or swap both people with AddPerson.")),
     ("clip's own person", "", _saying("If they are two people, choose a photo in which they differ more plainly.")),
     ("identity below|closer to the clip's own face", "identity", _identity),
     ("expression", "expression", _expression),

@@ -10,6 +10,10 @@ from aia_core.types.track import runs
 
 _NO_WITNESS = "no independent witness: every encoder that judges identity also drove the engine"
 _SAME_PERSON = "the photo seems to show the clip's own person, so nobody has been replaced; use someone else's photo"
+_RECORDS_LOST = (
+    "the clip has AIA's watermark, but not the consent records of the mint that it came from; "
+    "use that mint's own saved video"
+)
 _EXITS = {
     "budget": "the loop spent its budget of anchors",
     "exhausted": "the loop found no frame left that would take a good anchor",
@@ -21,7 +25,7 @@ def verdict_of(mint: Mint) -> tuple[str, list[str]]:
     faults: dict[str, list[int]] = defaultdict(list)
     for frame, reason in sorted(mint.track.exposures.items()):
         faults[reason].append(frame)
-    faults.update(flaws(mint))
+    faults.update(flaws_of(mint))
     identity = mint.recipe.referees.get("identity")
     if isinstance(identity, IdentityReferee) and set(identity.judges) <= set(mint.recipe.drivers):
         faults[_NO_WITNESS] += mint.patches
@@ -40,6 +44,12 @@ def verdict_of(mint: Mint) -> tuple[str, list[str]]:
             reasons.append(f"{frame_list(frames)}: {words}")
     policy = mint.recipe.policy
     return "rejected" if policy and policy.on_failure == "reject" else "flagged", reasons
+
+
+def flaws_of(mint: Mint) -> dict[str, list[int]]:
+    """The frames that fail whatever they score, by reason."""
+    unrecorded = mint.track.marked and not mint.consent.lineage.mints
+    return flaws(mint) | ({_RECORDS_LOST: sorted(mint.patches)} if unrecorded else {})
 
 
 def _is_gate(mint: Mint, channel: str) -> bool:

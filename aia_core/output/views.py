@@ -1,8 +1,5 @@
 """What the editor shows of each value on a wire. Swapped pixels come from `preview`, like all others."""
 
-import base64
-import io
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +9,6 @@ import numpy as np
 from PIL import Image
 
 from aia_core import registry
-from aia_core.edits import lineup
 from aia_core.edits.painted import observation_at
 from aia_core.errors import InputError
 from aia_core.gate import Footage
@@ -32,7 +28,6 @@ from aia_core.types.track import Track
 Viewable = Footage | Identity | Tracked | Mint
 
 _LARGEST = 640, 640
-_TILE = 96, 96
 _MESH_COLOUR = (80, 255, 160)
 
 
@@ -51,18 +46,6 @@ def describe(value: Viewable) -> dict[str, Any]:
     height, width = _whole(clip, 0).shape[:2]  # Upright, which the stored size need not be.
     note = f"{trim}, {width}×{height}, {float(facts.rate):.4g} fps"
     return {"kind": "clip", "frames": clip.length, "note": note}
-
-
-def describe_lineup(people: Sequence[lineup.Found], track: Track) -> list[dict[str, Any]]:
-    """Each person's real face as a data address, and whether the track follows them."""
-    chosen = lineup.match(people, track.embedding, track.recognizer)
-    return [{"picture": _tile(person.photo), "chosen": index == chosen} for index, person in enumerate(people)]
-
-
-def _tile(rgb: Bytes) -> str:
-    file = io.BytesIO()
-    Image.fromarray(rgb).resize(_TILE).save(file, "jpeg", quality=85)
-    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
 def write_frame(path: Path, value: Viewable, frame: int, *, minted: bool) -> None:

@@ -2,17 +2,25 @@
 
 import datetime
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from aia_core.errors import InputError
+from aia_core.geometry.mesh import face_size
 from aia_core.media.clip import Clip
 from aia_core.media.sequences.source import FrameFiles
-from aia_core.provenance import credentials
+from aia_core.ops.arrays import Floats
+from aia_core.provenance import credentials, detection
 from aia_core.provenance.consent import Consent, EarlierMint, Lineage, Statement
 from aia_core.runtime.fetch import sha256_of
+from aia_core.tracking.multi_face import Tracklet
 from aia_core.types.certificate import per_person
+
+_MARKED_FRAMES = 16  # Around the one in which a face is largest.
 
 
 def file_of(clip: Clip) -> Path:
@@ -42,6 +50,19 @@ def lineage_of(clip: Clip) -> Lineage:
     if digest:
         raise InputError(f"{clip.path} is a mint whose consent records are in its certificate.json; put that beside it")
     return Lineage()
+
+
+def carries_mark(clip: Clip, people: Sequence[Tracklet]) -> bool:
+    """Whether anyone's face has the watermark, which outlasts the re-encoding that strips a mint of its records."""
+
+    def evidence(person: Tracklet) -> Floats:
+        first = max(person.fits, key=lambda frame: face_size(person.fits[frame].mesh)) - _MARKED_FRAMES // 2
+        first = max(first, min(person.fits))
+        part = replace(clip, start=clip.start + first, length=min(_MARKED_FRAMES, clip.length - first))
+        faces = ((rgb, person.fits[at].mesh) for at, rgb in enumerate(part.frames(), first) if at in person.fits)
+        return np.asarray(sum(detection.evidence(*face) for face in faces))
+
+    return detection.judge([evidence(person) for person in people]).found
 
 
 def mints_in(certificate: Mapping[str, Any], digest: str) -> tuple[EarlierMint, ...]:

@@ -15,6 +15,7 @@ from aia_core.geometry.shape import shape_of
 from aia_core.masks import hands, probe
 from aia_core.media.clip import Clip
 from aia_core.ops.arrays import Floats
+from aia_core.provenance.lineage import carries_mark
 from aia_core.runtime import assets
 from aia_core.runtime.executor import read_ahead
 from aia_core.runtime.fetch import fetch, sha256_of
@@ -114,6 +115,7 @@ class MeshTracker:
             subject=chosen_by,
             people=lineup.locations,
             person=lineup.number_of(person),
+            marked=carries_mark(clip, lineup.numbered),
             length=found.length,
             size=found.size,
             shots=tuple(found.shots),

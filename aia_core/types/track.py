@@ -60,6 +60,7 @@ class Track:
     Attributes:
         subject: How the subject was chosen: largest, left, right, the SHA-256 of a photo, or the location of a face.
         people, person: The line-up, and the subject's number in it: from 1, or 0 if the subject has none.
+        marked: Whether a face in the clip has the watermark already.
         size: The upright frame's width and height.
         shots: The first frame of each shot.
         exposures: The frames in which the subject's real face may stay in view, each with the reason in words.
@@ -73,6 +74,7 @@ class Track:
     subject: str
     people: tuple[FaceLocation, ...]
     person: int
+    marked: bool
     length: int
     size: tuple[int, int]
     shots: tuple[int, ...]

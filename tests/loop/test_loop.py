@@ -87,7 +87,9 @@ class Reader(Referee):
 
 def first_pass(script, segments):
     frames = sorted({frame for segment in segments for frame in frames_of(segment)})
-    track = SimpleNamespace(batches=lambda frames: [list(frames)], exposures={}, device="cpu", observations={})
+    track = SimpleNamespace(
+        batches=lambda frames: [list(frames)], exposures={}, marked=False, device="cpu", observations={}
+    )
     referees = {
         channel: Reader(channel, int(channel == "pulse"), channel == "pulse")
         for channel in ("identity", "spectral", "pulse")

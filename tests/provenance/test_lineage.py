@@ -15,6 +15,7 @@ from PIL import Image
 
 from aia_core import gate, pipeline
 from aia_core.errors import InputError, RefusedError
+from aia_core.media.clip import open_clip
 from aia_core.media.photo import read_photo
 from aia_core.output.embeddings import read_people
 from aia_core.output.verify import verify
@@ -97,6 +98,13 @@ def test_a_mint_of_a_mint_keeps_the_first_people(first, alone, sample_face, tmp_
     assert b.embeddings["sface"] @ before.b.embeddings["sface"] > (0.4 if alone else 0.999)
     assert verify(tmp_path / "second").passed
     assert len(gate.load_clip(tmp_path / "second" / "swap.mp4", RELEASE).consent.lineage.mints) == 2
+
+
+def test_a_copy_that_has_the_watermark_and_no_records_is_flagged(first, tmp_path):
+    copy = write_video(tmp_path / "copy.mp4", list(open_clip(first / "swap.mp4").frames()))
+    certificate = mint(copy, fetch(assets.DEMO_FACE), tmp_path / "second", "right")
+    assert any("not the consent records" in reason for reason in certificate["reasons"])
+    assert verify(tmp_path / "second").passed and not json.loads((first / "certificate.json").read_bytes())["flaws"]
 
 
 def test_the_records_outlast_an_editor_that_keeps_credentials(first, consent, tmp_path, monkeypatch):
