@@ -53,7 +53,7 @@ _WAN = ("wan_model", "framing", "crop", "longest_pass", "steps", "cfg", "shift",
 _TRAINED = ("longest_pass", "steps", "shift", "pose_strength", "checkpoint")
 
 SWAPPERS = {
-    "fit": Entry("swappers.fit.swapper", settings=("fit_against",)),
+    "fit": Entry("swappers.fit.swapper", settings=("fit_against",), models=(assets.DLIB_RESNET,)),
     "mesh": Entry("swappers.mesh"),
     "inswapper": Entry(
         "swappers.studio", "inswapper", models=(assets.INSWAPPER, assets.ARCFACE), libraries=(*_ORT, "onnx")
@@ -115,6 +115,13 @@ def tracker(name: str, device: str, finder: str = DEFAULT_DETECTOR, masks: Seque
 
 def encoder(name: str, device: str) -> "Encoder":
     return _entry(ENCODERS, "encoder", name).build(usable(device))
+
+
+def certified_encoder(name: str, models: Iterable[str]) -> "Encoder":
+    """The encoder of that name, on the weights that a certificate lists among its `models`."""
+    if name == "sface" and assets.SFACE_FULL.name in models:
+        return Entry("encoders.studio", "sface_full").build("cpu")
+    return encoder(name, "cpu")
 
 
 def swapper(name: str, device: str = "cpu", settings: "Settings | None" = None) -> "Swapper":

@@ -24,16 +24,20 @@ class StudioEncoder(Studio):
     tau: float = 0.5
     same_person: float = 0.3
     pose_allowance: float = 0.07
+    centre: float = 127.5
+    spread: float = 127.5
     size: int = 112
 
     def crop_box(self, mesh: Floats) -> RotatedBox:
         return five_point_box(mesh, ENCODER_TEMPLATE)
 
     def features(self, chips: Tensor) -> Tensor:
-        return functional.normalize(onnx_torch.network(self.net.file, chips.device)(chips / 127.5 - 1))
+        return functional.normalize(
+            onnx_torch.network(self.net.file, chips.device)((chips - self.centre) / self.spread)
+        )
 
     def embed(self, chips: Sequence[Bytes]) -> Floats:
-        described = self.net(blob(chips, 127.5, 127.5))[0]
+        described = self.net(blob(chips, self.centre, self.spread))[0]
         return np.asarray(described / np.linalg.norm(described, axis=1, keepdims=True))
 
 
@@ -43,3 +47,8 @@ def arcface(device: str) -> StudioEncoder:
 
 def auraface(device: str) -> StudioEncoder:
     return StudioEncoder(net(assets.AURAFACE, device), "auraface")
+
+
+def sface_full(device: str) -> StudioEncoder:
+    """SFace before quantisation. Its graph scales the pixels itself."""
+    return StudioEncoder(net(assets.SFACE_FULL, device), "sface", centre=0, spread=1)

@@ -96,7 +96,7 @@ def _disagreements(clip: Clip, certificate: Certificate, a: Person, b: Person, p
             yield f"the video has {clip.length} frames, which is not what frames, {key}.scores and {key}.crops all say"
             return
         name = block["encoder"]
-        seen = _embedded(clip, block, len(b.embeddings[name]), progress)
+        seen = _embedded(clip, block, certificate, len(b.embeddings[name]), progress)
         for scores, person in (("scores", b), ("source_scores", a)):
             stated, found = np.array(block[scores], float), seen @ person.embeddings[name]
             if wrong := np.flatnonzero(~np.isclose(stated, found, 0, TOLERANCE, equal_nan=True)).tolist():
@@ -113,9 +113,10 @@ def _encoders(certificate: Certificate) -> dict[str, dict[str, Any]]:
     return {"identity": identity, **further, **({_HELD_OUT: identity["held_out"]} if identity["held_out"] else {})}
 
 
-def _embedded(clip: Clip, block: dict[str, Any], size: int, progress: Progress) -> Floats:
+def _embedded(clip: Clip, block: dict[str, Any], certificate: Certificate, size: int, progress: Progress) -> Floats:
     """(frames, size), and not a number where the subject is absent."""
-    encoder, crops = registry.encoder(block["encoder"], "cpu"), block["crops"]
+    models = [model["name"] for model in certificate["models"]]
+    encoder, crops = registry.certified_encoder(block["encoder"], models), block["crops"]
     chips = (
         (frame, chip_at(encoder, rgb, RotatedBox(*crops[frame])))
         for frame, rgb in enumerate(counted(clip.frames(), "Scoring identity", clip.length, progress))

@@ -207,6 +207,14 @@ AURAFACE = _on_hub(
     "insightface/models/auraface",
     "models/auraface",
 )
+SFACE_FULL = Asset(
+    "face_recognition_sface_2021dec.onnx",
+    "verifies the mints that it scored in release 0.1.0",
+    "Apache-2.0",
+    "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
+    "https://github.com/opencv/opencv_zoo/raw/main/models/face_recognition_sface/face_recognition_sface_2021dec.onnx",
+    folders=("sface",),
+)
 INSWAPPER = Asset(
     "inswapper_128.onnx",
     "swaps a face",

@@ -40,7 +40,14 @@ def results(material, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("aia_core.experiments.dino._model", lambda device: model)
         judge = Dino(registry.encoder("dlib", "cpu"), "cpu")
-        run.run(["e1", "e2", "e5", "e6"], material, folder, Settings(guard=0, budget=3), judge=judge, say=said.append)
+        run.run(
+            ["e1", "e2", "e5", "e6"],
+            material,
+            folder,
+            Settings(swapper="mesh", guard=0, budget=3),
+            judge=judge,
+            say=said.append,
+        )
     assert any(line.startswith("empty.mp4 is left out") for line in said)
     return folder
 

@@ -10,7 +10,9 @@ def test_coverage_anchors_the_one_frame_that_is_unlike_the_rest(tmp_path, identi
 
     def anchors(**settings):
         return sorted(
-            pipeline.make(tracked, identity, Settings(placement="coverage", texture=False, guard=0, **settings)).anchors
+            pipeline.make(
+                tracked, identity, Settings(swapper="mesh", placement="coverage", texture=False, guard=0, **settings)
+            ).anchors
         )
 
     assert 2 in anchors(budget=5)

@@ -110,6 +110,7 @@ def write_all(models):
 
     eyes = [(-2, -1.5), (2, -1.5), (0, 0), (0, 0), (0, 0)]
     scrfd(place(assets.SCRFD), 32, 10, 9, (4.5, 4.5, 4.5, 4.5), eyes, bias=2)
+    encoder(place(assets.SFACE_FULL), rows=1, width=128)
     encoder(place(assets.ARCFACE))
     encoder(place(assets.AURAFACE))
     swapper(place(assets.INSWAPPER), 128)

@@ -94,3 +94,8 @@ def test_an_embedded_mint_imports_none_of_the_optional_libraries(sample_clip, sa
     )
     mint = ["mint", sample_clip, sample_face, "-o", tmp_path / "mint", "--consent", "synthetic", "--frames", "3"]
     subprocess.run([sys.executable, "-c", script, *mint], check=True)
+
+
+def test_a_certificate_is_checked_with_the_sface_that_scored_it(models):
+    for asset in (assets.SFACE, assets.SFACE_FULL):
+        assert [model.name for model in registry.certified_encoder("sface", [asset.name]).models] == [asset.name]
