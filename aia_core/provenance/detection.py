@@ -101,8 +101,9 @@ def _stretches(clip: Clip, encoder: Encoder, progress: Progress) -> Iterator[lis
 
 
 def judge(faces: Sequence[Floats], false_alarm: float = FALSE_ALARM, key: bytes = pattern.KEY) -> Finding:
-    """Try each face's evidence, and all of it together, as it is and mirrored."""
-    candidates = [*faces, np.sum(faces, axis=0)] if len(faces) > 1 else faces
+    """Try each face's evidence, and all of it together, in each form of the mark, as it is and mirrored."""
+    sums = [*faces, np.sum(faces, axis=0)] if len(faces) > 1 else faces
+    candidates = [x * np.reshape(form, (3, 1, 1)) for x in sums for form in (pattern.IN_COLOUR, pattern.IN_BRIGHTNESS)]
     signs = pattern.signs(key)
     mirrored = signs * (-1.0) ** np.arange(pattern.SIZE)  # A flip negates the odd cosines.
     scores = [float(np.vdot(s, x) / (np.linalg.norm(x) + 1e-20)) for x in candidates for s in (signs, mirrored)]

@@ -1,6 +1,7 @@
 """The watermark's pattern: cosines across the face UV texture, each with a sign drawn from a public key.
 
 Marks that were released must stay detectable, so the key, the size, the bands and the colours never change.
+Version 1 always lay mostly in colour. Version 2 lies in brightness alone wherever colour would show.
 """
 
 import functools
@@ -13,7 +14,7 @@ from torch import Tensor
 from aia_core.ops.arrays import Floats
 from aia_core.ops.filters import smoothstep
 
-VERSION = 1
+VERSION = 2
 KEY = b"AIA watermark 1"
 SIZE = 96
 """The side of the UV texture, in texels."""
@@ -24,8 +25,10 @@ EDGES = (5, 10, 16, 23, 32)
 COLOURS = np.array([[1, 1, 1], [-0.3, -0.3, 2.33], [1.56, -0.8, 0]], np.float32)
 """The three carriers as RGB: brightness, then blue and red at constant brightness."""
 
-# RMS levels, by band and carrier. Eyes and face encoders notice brightness first and blue last, coarse brightness
-# is lost in the face's own shading, and codecs drop fine colour.
+IN_COLOUR, IN_BRIGHTNESS = (1.0, 1.0, 1.0), (2.4, 0.0, 0.0)
+"""The mark's two forms, as a factor on each carrier's `amplitudes`."""
+
+# RMS levels, by band and carrier. Coarse brightness is lost in the face's own shading, and codecs drop fine colour.
 _STRENGTH = np.array([[0.0, 0.7, 0.5], [0.2, 0.75, 0.75], [0.35, 0.55, 0.6], [0.45, 0.0, 0.0]])
 _HIGHEST = 0.22  # Cycles per pixel: below the band that the spectral referee measures.
 

@@ -14,6 +14,7 @@ from aia_core.geometry.box import Box, box_around
 from aia_core.geometry.mesh import face_centre, face_size, rotated_box_around
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.convert import from_floats
+from aia_core.ops.monochrome import is_monochrome
 from aia_core.ops.raster import grid_sample, interpolate, rasterize
 from aia_core.provenance import pattern
 from aia_core.render import uv
@@ -28,6 +29,8 @@ _MOST_POWER = 2.35  # Mean square change, in levels. With the rounding, that kee
 _NOMINAL_FACE = 180
 _DARK_AND_LIT = (45, 90)  # The face's mean level, in its brightest channel.
 _IN_THE_DARK = (0.2, 1.0, 0.45)
+_SMOOTH_AND_LINED = (2.6, 3.2)  # Levels of `_detail`.
+_SMALL_AND_LARGE = (60, 90)  # Face heights in pixels.
 
 _marked = weakref.WeakKeyDictionary[Spilled, Spilled]()
 
@@ -63,11 +66,12 @@ def _with_pattern(rgb: Bytes, matte: Bytes, size: float, box: Box, drawn: Floats
     if any(part.stop <= part.start for part in in_picture) or not matte[in_picture].any():
         return result
     face, alpha = rgb[in_picture], matte[in_picture]
-    drawn = cv2.transform(drawn[in_box], _balance(size, max(cv2.mean(face, alpha))))
+    grey = is_monochrome(face)
+    drawn = cv2.transform(drawn[in_box], _balance(size, _form(face, alpha, size, grey)))
     change = cv2.multiply(drawn, cv2.merge([alpha] * 3), scale=1 / 255, dtype=cv2.CV_32F)
     power = cv2.norm(change, cv2.NORM_L2SQR) / (3 * np.count_nonzero(matte))
     gain = min(1.0, math.sqrt(_MOST_POWER / max(power, 1e-9)))
-    result[in_picture] = cv2.add(face, _rounded(change * gain), dtype=cv2.CV_8U)
+    result[in_picture] = cv2.add(face, np.rint(change * gain) if grey else _rounded(change * gain), dtype=cv2.CV_8U)
     return result
 
 
@@ -78,14 +82,39 @@ def _rounded(change: Floats) -> Floats:
     return cv2.merge([np.rint(red + 1.5 * (green - whole)), whole, np.rint(blue)])
 
 
-def _balance(face: float, level: float) -> Floats:
-    """(3, 3): what is done to the pattern's RGB on a face of this height and brightness.
+def _detail(face: Bytes, size: float) -> float:
+    """In levels: the usual strength of the skin's own shading at the pattern's scale."""
+    height, width = face.shape[:2]
+    middle = cv2.cvtColor(face[height // 6 : height - height // 6, width // 6 : width - width // 6], cv2.COLOR_RGB2GRAY)
+    sides = [max(round(side * _DRAWN_FACE / size), 1) for side in middle.shape[::-1]]
+    small = cv2.resize(middle, sides, interpolation=cv2.INTER_AREA).astype(np.float32)
+    return float(np.median(np.abs(small - cv2.GaussianBlur(small, (0, 0), 1.2))))
 
-    A large face shows the pattern sooner and loses less of it to a codec, so it gets less. On a dark face, brightness
-    and red would sway a face encoder, so blue carries most of it.
+
+def _form(face: Bytes, alpha: Bytes, size: float, grey: bool) -> Floats:
+    """(3,): the factor on each carrier.
+
+    Colour would tint a monochrome picture and mottle smooth skin, so those are marked in brightness. That is lost among
+    wrinkles and on a small face, where colour does not show. On a dark face, brightness and red would sway a face
+    encoder, so blue carries most of it.
     """
-    carriers = np.diag([np.interp(level, _DARK_AND_LIT, (share, 1)) for share in _IN_THE_DARK])
-    return (np.linalg.inv(pattern.COLOURS) @ carriers @ pattern.COLOURS).T * np.clip(_NOMINAL_FACE / face, 0.6, 1.15)
+    if grey:
+        return np.array(pattern.IN_BRIGHTNESS)
+    dark = np.interp(max(cv2.mean(face, alpha)), _DARK_AND_LIT, (1, 0))
+    lined, small = np.interp(_detail(face, size), _SMOOTH_AND_LINED, (0, 1)), np.interp(size, _SMALL_AND_LARGE, (1, 0))
+    turn = max(dark, lined, small) * np.pi / 2  # So that a mix of the two keeps its power.
+    in_colour = np.add(pattern.IN_COLOUR, np.subtract(_IN_THE_DARK, pattern.IN_COLOUR) * dark)
+    return np.maximum(np.sin(turn) * in_colour, np.cos(turn) * np.array(pattern.IN_BRIGHTNESS))
+
+
+def _balance(face: float, form: Floats) -> Floats:
+    """(3, 3): what is done to the pattern's RGB on a face of this height.
+
+    A large face shows the pattern sooner and loses less of it to a codec, so it gets less.
+    """
+    return (np.linalg.inv(pattern.COLOURS) @ np.diag(form) @ pattern.COLOURS).T * np.clip(
+        _NOMINAL_FACE / face, 0.6, 1.15
+    )
 
 
 def _as_it_will_be_found(rgb: Bytes, mesh: Floats) -> Floats:

@@ -4,14 +4,16 @@ import math
 from dataclasses import replace
 
 import av
+import cv2
 import numpy as np
 import pytest
+from footage import plate
 from PIL import Image
 
 from aia_core.geometry import topology
 from aia_core.media.clip import open_clip
 from aia_core.output import preview
-from aia_core.provenance import detection, pattern
+from aia_core.provenance import detection, pattern, watermark
 from aia_core.provenance.watermark import marked, marked_face, marked_rgbs
 from aia_core.runtime.progress import silent
 from aia_core.tracking.portrait import faces_in
@@ -105,6 +107,28 @@ def test_it_is_found_on_a_dark_face(minted):
     assert detection.in_picture(jpeg(dark)).found
 
 
+@pytest.mark.parametrize("tint", [(1, 1, 1), (1, 0.85, 0.65)])
+def test_a_monochrome_face_is_marked_without_any_colour(minted, tint):
+    patch = minted.patches[5]
+    plain = np.uint8(patch.rgb.mean(2, keepdims=True) * tint)
+    with_mark = marked_face(plain, patch.matte, patch.box.local(patch.mesh))
+    assert not np.ptp(with_mark.astype(int) - plain, axis=2).any()
+    assert detection.in_picture(jpeg(with_mark)).found
+
+
+def test_smooth_skin_is_not_mottled_with_colour(minted):
+    patch, seen = minted.patches[5], minted.track.observations[5]
+    smooth = plate(minted.track, 5)
+    change = marked_face(smooth, patch.matte, seen.box.local(seen.mesh)).astype(np.float32) - smooth
+    assert np.abs(cv2.GaussianBlur(change - change.mean(2, keepdims=True), (0, 0), 1.5)).max() < 0.6
+
+
+def test_the_first_version_s_form_is_still_found(minted, monkeypatch):
+    monkeypatch.setattr(watermark, "_form", lambda *_: np.ones(3))
+    patch = minted.patches[5]
+    assert detection.in_picture(jpeg(marked_face(patch.rgb, patch.matte, patch.box.local(patch.mesh)))).found
+
+
 def test_sheets_and_reports_carry_it(minted, mint_folder):
     assert detection.in_picture(preview.sheet(minted)).found
     assert detection.in_picture(np.array(Image.open(mint_folder / "report.png"))).found
@@ -115,11 +139,11 @@ def test_other_keys_score_within_hoeffdings_bound_however_often_a_frame_repeats(
     repeated = 500 * detection.evidence(rgb, faces_in(rgb)[0].mesh)
     scores = np.array([detection.judge([repeated], key=str(n).encode()).score for n in range(1000)])
     for level in (2, 3, 4.5):
-        assert (scores >= level).mean() <= 2 * math.exp(-(level**2) / 2)
+        assert (scores >= level).mean() <= 4 * math.exp(-(level**2) / 2)
     assert scores.max() > 2.5
 
 
-@pytest.mark.parametrize(("faces", "tried"), [(1, 2), (5, 12)])
+@pytest.mark.parametrize(("faces", "tried"), [(1, 4), (5, 24)])
 def test_the_threshold_pays_for_every_score_tried(faces, tried):
     threshold = detection.judge([np.ones_like(pattern.signs())] * faces).threshold
     assert tried * math.exp(-(threshold**2) / 2) == pytest.approx(detection.FALSE_ALARM)
