@@ -13,7 +13,7 @@ from aia_core.ops.arrays import Bytes, Floats
 
 _POINTS = 48
 _SIDES = np.array([[-1, 1, 1], [1, 1, 1]], np.float32)[:, None]
-_WORN, _WORN_IN_ONE = 0.18, 0.23  # One picture alone can fit its wrinkles better than several can.
+_WORN, _WORN_IN_ONE = 0.18, 0.27  # One picture alone can fit its wrinkles better than several can.
 _LOST = 0.3  # Of the usual strength along the rims.
 _FITTED = 4  # Pictures from which a first guess at the rim is taken.
 

@@ -25,7 +25,7 @@ EDGES = (5, 10, 16, 23, 32)
 COLOURS = np.array([[1, 1, 1], [-0.3, -0.3, 2.33], [1.56, -0.8, 0]], np.float32)
 """The three carriers as RGB: brightness, then blue and red at constant brightness."""
 
-IN_COLOUR, IN_BRIGHTNESS = (1.0, 1.0, 1.0), (2.4, 0.0, 0.0)
+IN_COLOUR, IN_BRIGHTNESS = (1.0, 1.0, 1.0), (2.7, 0.0, 0.0)
 """The mark's two forms, as a factor on each carrier's `amplitudes`."""
 
 # RMS levels, by band and carrier. Coarse brightness is lost in the face's own shading, and codecs drop fine colour.

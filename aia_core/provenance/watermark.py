@@ -14,6 +14,7 @@ from aia_core.geometry.box import Box, box_around
 from aia_core.geometry.mesh import face_centre, face_size, rotated_box_around
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.convert import from_floats
+from aia_core.ops.filters import blur, smoothstep
 from aia_core.ops.monochrome import is_monochrome
 from aia_core.ops.raster import grid_sample, interpolate, rasterize
 from aia_core.provenance import pattern
@@ -145,6 +146,9 @@ def _drawn(meshes: Sequence[Floats], boxes: Sequence[Box]) -> Iterator[Floats]:
 @functools.lru_cache(maxsize=24)
 def _texture(face: int) -> Tensor:
     """(1, 3, S, S): the pattern as an RGB UV texture."""
-    waves = pattern.cosines(_TEXELS)
-    terms = np.tensordot(pattern.COLOURS, pattern.amplitudes(face) * pattern.signs(), (0, 0))
-    return from_floats(waves.T @ terms @ waves, _CPU)[None] * uv.regions(_CPU, _TEXELS).face
+    waves, regions = pattern.cosines(_TEXELS), uv.regions(_CPU, _TEXELS)
+    carriers = from_floats(waves.T @ (pattern.amplitudes(face) * pattern.signs()) @ waves, _CPU)
+    # Around the eyes, nostrils and lips, brightness sways a face encoder most and is hardest to detect.
+    plain = blur(torch.maximum(regions.skin, smoothstep(regions.inset, 0.09, 0.07)), 6.0)
+    carriers[0] *= 0.2 + 0.8 * smoothstep(plain, 0.6, 0.95)[0, 0]
+    return torch.tensordot(from_floats(pattern.COLOURS.T, _CPU), carriers, 1)[None] * regions.face

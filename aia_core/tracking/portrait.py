@@ -53,4 +53,5 @@ def read_portrait(path: Path) -> Portrait:
     box = portrait_box(mesh)
     inside = np.zeros((box.height, box.width), np.uint8)
     inside[box.shared(rgb.shape[1], rgb.shape[0])[1]] = 255
-    return Portrait(box.cut(rgb), inside, box.local(mesh), sha256_of(path), whole, placed, read_face(rgb, mesh)[1])
+    expression = read_face(rgb, mesh)[1]
+    return Portrait(box.cut(rgb), inside, box.local(mesh), sha256_of(path), whole, placed, expression, path.name)

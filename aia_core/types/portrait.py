@@ -11,7 +11,7 @@ from aia_core.types.expression import Expression
 class Portrait:
     """A photo cut down to the face and its surroundings, with its mesh. `inside` (H, W) is 0 past the photo's edge.
 
-    `photo` is the whole picture, (H, W, 3), and `placed` is the mesh in its pixels.
+    `photo` is the whole picture, (H, W, 3), and `placed` is the mesh in its pixels. `name` is the file's, for messages.
     """
 
     rgb: Bytes
@@ -21,3 +21,4 @@ class Portrait:
     photo: Spilled
     placed: Floats
     expression: Expression
+    name: str

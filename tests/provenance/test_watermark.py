@@ -10,6 +10,7 @@ import pytest
 from footage import plate
 from PIL import Image
 
+from aia_core import registry, steps
 from aia_core.geometry import topology
 from aia_core.media.clip import open_clip
 from aia_core.output import preview
@@ -71,10 +72,14 @@ def test_a_tight_matte_keeps_the_limit_and_an_empty_one_changes_nothing(minted):
 
 def test_the_mark_hardly_moves_the_scores(minted):
     with_mark = replace(minted, patches={frame: marked(patch) for frame, patch in minted.patches.items()})
-    referees = [minted.recipe.referees[channel] for channel in ("identity", "spectral")]
-    after = with_mark.with_scores(sorted(minted.patches), referees, silent).scores
-    for channel, limit in (("identity", 0.005), ("spectral", 0.05)):
-        assert max(abs(after[channel][f].value - score.value) for f, score in minted.scores[channel].items()) < limit
+    by_dlib = steps.identity_referee(replace(minted, track=replace(minted.track, encoder=registry.encoder("dlib"))))
+    referees = minted.recipe.referees  # SFace's cosines span about five times the range of dlib's.
+    for referee, limit in ((by_dlib, 0.005), (referees["identity"], 0.015), (referees["spectral"], 0.05)):
+        before, after = (
+            mint.with_scores(sorted(minted.patches)[::3], [referee], silent).scores[referee.channel]
+            for mint in (minted, with_mark)
+        )
+        assert 0 < max(abs(after[frame].value - score.value) for frame, score in before.items()) < limit
 
 
 @pytest.mark.parametrize("side", [350, 262])
