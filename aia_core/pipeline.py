@@ -8,6 +8,7 @@ from pathlib import Path
 from aia_core import gate, registry, steps
 from aia_core.edits import people
 from aia_core.edits.files import NO_EDITS, Edits
+from aia_core.masks.photo_check import check_photos
 from aia_core.media.formats import check_format
 from aia_core.output.certificate import Certificate
 from aia_core.output.folder import check_free
@@ -67,6 +68,8 @@ def mint(
     identities = [gate.load_identity(other.faces, other.face_consent) for other in others]
     tracker = registry.tracker(settings.encoder, settings.device, settings.finder, settings.masks)
     engines = engines_for(identity, settings)  # Before the clip is read, so that a missing one costs no waiting.
+    for one in (identity, *identities):
+        check_photos(one, engines.synthesizer.anchor_swapper(engines.swapper))
     footage = gate.load_clip(clip, clip_consent, start, frames, progress, rate=rate)
     edits.check(footage.clip)
     wanted = [(footage, subject), *((people.for_another(footage, one.clip_consent), one.subject) for one in others)]
@@ -124,6 +127,7 @@ def first_pass(
     """Every frame made and scored once, ready for the loop."""
     engines, policy = engines or engines_for(identity, settings), policy_of(settings)
     swapper = engines.synthesizer.anchor_swapper(engines.swapper)
+    check_photos(identity, swapper)
     result = edits.painted(steps.anchor(tracked, identity, swapper, settings.window, settings.seed, progress), progress)
     if policy.placement == "planned":
         result = steps.plan(result, policy, settings.tau, progress, further=engines.further)

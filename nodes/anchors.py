@@ -43,9 +43,11 @@ class IFSAnchor(Node):
         fit_against: str = DEFAULTS.fit_against[0],
     ) -> io.NodeOutput:
         from aia_core import registry, steps
+        from aia_core.masks.photo_check import check_photos
 
         requirements.provide()
         engine = registry.swapper(swapper, track.track.device, Settings(fit_against=(fit_against,)))
+        check_photos(identity, engine)
         return views.showing(steps.anchor(track, identity, engine, window, seed, host.progress()))
 
 

@@ -158,6 +158,15 @@ def _strands(frame: Evidence, odds: Floats, seeds: Pixels) -> Pixels:
     return _pieces_with((_soft(odds.clip(-6, 4) + colours, 0.7) > 0) & _grown(odds > 0, 6) | seeds, seeds)
 
 
+def _like_a_shadow(frame: Evidence, solid: Pixels) -> Pixels:
+    """All of `solid` if it is the skin's own colour, only darker: a hard shadow looks the same, and is no object."""
+    if not (on_face := solid & frame.inner).any():
+        return on_face
+    tone = frame.unwrapped.tone.flatten().numpy()
+    luma, *chroma = np.median(frame.region.colour[on_face], axis=0) - tone
+    return on_face & (luma < -0.3 and np.hypot(*chroma) < 0.25 * np.hypot(*tone[1:]))
+
+
 def expected_from(frames: Sequence[tuple[Evidence, Occluders]]) -> Expected:
     counts = np.sum([found.kinds.any((1, 2)) for _, found in frames], axis=0)
     solids = [(one.region, found.kinds[0] & one.inner, ~_grown(found.kinds[0], 3)) for one, found in frames]
@@ -181,5 +190,5 @@ def occluders(frame: Evidence, change: Floats, expected: Expected) -> Occluders:
             kinds[kind] = outline(frame, odds[kind], sure)
     # Beside a thing, what the probes still suspect is likely a part of it that was missed.
     plausible |= _pieces_with(_soft(odds.max(0).clip(-6, 6), 2) > 0.5, kinds.any(0) & frame.inner)
-    undecided = plausible & ~_grown(kinds.any(0), 3) & frame.inner
+    undecided = (plausible & ~_grown(kinds.any(0), 3) | _like_a_shadow(frame, kinds[0])) & frame.inner
     return Occluders(kinds, float(np.count_nonzero(undecided) / max(np.count_nonzero(frame.region.inset), 1)))

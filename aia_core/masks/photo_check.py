@@ -69,8 +69,8 @@ def _examined(portrait: Portrait) -> Findings:
     burnt = (region.rgb[middle & (region.skin > 0.5), 1] > 248).mean() > _BURNT
     faults = {
         "the person wears glasses, which would be painted onto the skin; use a photo without them": spectacled,
-        "a hand or an object covers part of the face; use a photo that shows all of it": covered and not spectacled,
-        "hard shadows lie across the face; use a photo in soft, even light": edges > _HARD_SHADOW and not covered,
+        "a hand, an object or a deep shadow covers part of the face; use a photo that shows all of it": covered,
+        "hard shadows lie across the face; use a photo in soft, even light": edges > _HARD_SHADOW,
         "highlights have burnt the skin out to white; use a darker photo, without flash": burnt,
     }
     advice = {

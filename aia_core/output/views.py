@@ -12,6 +12,7 @@ from aia_core import registry
 from aia_core.edits.painted import observation_at
 from aia_core.errors import InputError
 from aia_core.gate import Footage
+from aia_core.masks.photo_check import remarks
 from aia_core.media.clip import Clip
 from aia_core.ops.arrays import Bytes
 from aia_core.output import preview
@@ -36,7 +37,8 @@ def describe(value: Viewable) -> dict[str, Any]:
     if isinstance(value, Mint):
         return {"kind": "mint", **timeline(value)}
     if isinstance(value, Identity):
-        return {"kind": "identity", "frames": len(value.portraits), "note": f"Photos: {len(value.portraits)}"}
+        note = "\n".join([f"Photos: {len(value.portraits)}", *remarks(value)])
+        return {"kind": "identity", "frames": len(value.portraits), "note": note}
     if isinstance(value, Tracked):
         track = value.track
         note = f"Followed in {len(track.observations)} of {track.length} frames. Cuts: {len(track.shots) - 1}"

@@ -150,5 +150,5 @@ def _texture(face: int) -> Tensor:
     carriers = from_floats(waves.T @ (pattern.amplitudes(face) * pattern.signs()) @ waves, _CPU)
     # Around the eyes, nostrils and lips, brightness sways a face encoder most and is hardest to detect.
     plain = blur(torch.maximum(regions.skin, smoothstep(regions.inset, 0.09, 0.07)), 6.0)
-    carriers[0] *= 0.2 + 0.8 * smoothstep(plain, 0.6, 0.95)[0, 0]
+    carriers[0] *= 0.5 + 0.5 * smoothstep(plain, 0.6, 0.95)[0, 0]
     return torch.tensordot(from_floats(pattern.COLOURS.T, _CPU), carriers, 1)[None] * regions.face

@@ -72,7 +72,9 @@ def test_a_tight_matte_keeps_the_limit_and_an_empty_one_changes_nothing(minted):
 
 def test_the_mark_hardly_moves_the_scores(minted):
     with_mark = replace(minted, patches={frame: marked(patch) for frame, patch in minted.patches.items()})
-    by_dlib = steps.identity_referee(replace(minted, track=replace(minted.track, encoder=registry.encoder("dlib"))))
+    by_dlib = steps.identity_referee(
+        replace(minted, track=replace(minted.track, encoder=registry.encoder("dlib", "cpu")))
+    )
     referees = minted.recipe.referees  # SFace's cosines span about five times the range of dlib's.
     for referee, limit in ((by_dlib, 0.005), (referees["identity"], 0.015), (referees["spectral"], 0.05)):
         before, after = (
