@@ -56,8 +56,8 @@ def saved(mint: "Mint", folder: str, format: str, **choices: bool) -> tuple[str,
     target = outputs.next_folder(folder, mint.track.size)
     certificate = save(mint, target, format, host.progress(), **choices)
     playable = ["swap.mp4"] if certificate["settings"]["format"] == "mp4" else []  # Browsers play no other.
-    names = ["report.png", "certificate.json", REVIEW, *playable]
-    links = outputs.remember(folder, [target / name for name in names if target.exists()])
+    names = ["report.png", "certificate.json", *playable, REVIEW]
+    links = outputs.remember(folder, [target / name for name in names if (target / name).exists()])
     view = views.view(mint, **certified(mint, certificate), kind="saved", files=links, losses=notes_on(certificate))
     ui: dict[str, Any] = {"aia": [view]}
     if links[2:]:
