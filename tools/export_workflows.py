@@ -11,14 +11,30 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from aia_core import gate, steps
+from aia_core.media.photo import read_photo
+from aia_core.output.views import write_frame
+from aia_core.provenance.consent import Statement
+from aia_core.runtime import assets
+from aia_core.runtime.fetch import fetch
+from tests.footage import sample_frames, scaled, write_video
 from tests.nodes.editor import Editor, editing
 from tests.nodes.host import PACK, running
 from tools.templates import TEMPLATES
 
 _FOLDER = PACK / "workflows"
-_THUMBNAIL = 512
+_THUMBNAIL, _GROUND = 512, "#202020"
+_TELLING = {
+    "first_swap": ("MintPair",),
+    "two_people": ("AddPerson", "MintPair"),
+    "painted_keyframe": ("Painter", "SetAnchor"),
+    "repair_another_swap": ("MintFromFrames", "SpectralGate"),
+    "head_swap": ("HeadSwapAHS",),
+}
+_WAN_CAPTIONS = {"wan_full_quality": "Wan VACE, full quality", "wan_few_steps": "Wan VACE, few steps"}
 _OPENING_VIEW = {"scale": 0.8, "offset": [100, 140]}  # The first group, clear of the bars and large enough to read.
 
 
@@ -36,23 +52,45 @@ def _write(path: Path, data: Any) -> None:
 
 
 def photograph(editor: Editor, name: str) -> None:
-    """Run the workflow, and save its telling nodes as its thumbnail. The draft is the README's picture too."""
+    """Run the workflow, and save its telling nodes as its thumbnail. The first is the README's picture too."""
     editor.load(_FOLDER / f"{name}.json")
-    wan = name.startswith("wan")  # These need large models, so they are shown as they open.
-    if not wan:
+    if name in _WAN_CAPTIONS:
+        shot = _pose_picture(_WAN_CAPTIONS[name])
+    else:
+        if name == "two_people":
+            _supply_two_people(editor)
         run = editor.run()
         assert run.event("execution_success"), run.error
         editor.fit()
         editor.settle()
         editor.page.get_by_text("Job completed").wait_for(state="hidden")
-    if name == "quick_draft":
-        _shot(editor, (), 1800).save(PACK / "docs" / "images" / "graph.jpg", quality=80, optimize=True)
-    subject = {"painted_keyframe": ("Painter", "SetAnchor"), "repair_another_swap": ("MintFromFrames", "SpectralGate")}
-    subject["head_swap"] = ("HeadSwapAHS", "PreviewImage")
-    shot = _shot(editor, subject.get(name, ("WanAnchoredSynth" if wan else "AIALoop",)), _THUMBNAIL)
-    square = Image.new("RGB", (_THUMBNAIL, _THUMBNAIL), "#202020")
+        if name == "first_swap":
+            _shot(editor, (), 1500).save(PACK / "docs" / "images" / "graph.jpg", quality=80, optimize=True)
+        shot = _shot(editor, _TELLING.get(name, ("AIALoop",)), _THUMBNAIL)
+    square = Image.new("RGB", (_THUMBNAIL, _THUMBNAIL), _GROUND)
     square.paste(shot, ((_THUMBNAIL - shot.width) // 2, (_THUMBNAIL - shot.height) // 2))
     square.save(_FOLDER / f"{name}.jpg", quality=80, optimize=True)
+
+
+def _supply_two_people(editor: Editor) -> None:
+    """The sample photo's person beside the sample clip's."""
+    photo = scaled(read_photo(fetch(assets.DEMO_FACE)), 350)
+    write_video(editor.host.base / "input" / "two.mp4", [np.hstack([photo, rgb]) for rgb in sample_frames()[:12]])
+    editor.choose_file("LoadClip", "two.mp4")
+    editor.choose_photos("(sample portrait)", "(sample photo)")
+    editor.set("AddPerson", "consent", "synthetic")
+
+
+def _pose_picture(caption: str) -> Image.Image:
+    """Wan needs large models, so its workflows show what it is given: a frame's face, and the pose drawn from it."""
+    tracked = steps.track(gate.load_clip(fetch(assets.SAMPLE_CLIP), Statement("synthetic"), frames=1))
+    with tempfile.TemporaryDirectory() as folder:
+        write_frame(path := Path(folder, "pose.png"), tracked, 0, minted=False)
+        pose = ImageOps.contain(Image.fromarray(read_photo(path)), (_THUMBNAIL, _THUMBNAIL))
+    picture = ImageOps.expand(pose, (0, 0, 0, 70), _GROUND)
+    place = (pose.width / 2, pose.height + 35)
+    ImageDraw.Draw(picture).text(place, caption, "white", ImageFont.load_default(34), "mm")
+    return picture
 
 
 def _shot(editor: Editor, kinds: tuple[str, ...], side: int) -> Image.Image:
@@ -67,9 +105,7 @@ def main() -> None:
     parser.add_argument("--pictures", action="store_true", help="also run each workflow and take its thumbnail")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as base, running(Path(base)) as host:
-        # The minimap and the frame counter would be in the pictures.
-        host.post("/api/settings", **{"Comfy.Minimap.Visible": False, "Comfy.Graph.CanvasInfo": False})
-        with editing(host, 2560, 1400) as editor:
+        with editing(host, 2000, 1300) as editor:
             for name in options.names:
                 export(editor, name)
                 if options.pictures:

@@ -231,7 +231,7 @@ TEMPLATES: dict[str, list[Group]] = {
             "τ is above its default, at which two anchors are enough for the samples." + _OWN
         ),
         _SYNTHESIS,
-        group("3. Score", referees("@ReGrain", tau=0.962)),
+        group("3. Score", referees("@ReGrain", tau=0.6)),
         *(
             group(
                 title, [node("AIALoop", name, mint="@SpectralGate", **budget), save(f"@{name}", name, f"save {name}")]

@@ -17,6 +17,11 @@ _RUN = """() => new Promise((resolve) => {
 _LISTEN = """() => { window.finished = new Promise((resolve) => {
     for (const name of ["execution_success", "execution_error"]) app.api.addEventListener(name, () => resolve());
 }); }"""
+_PHOTOS = """(names) => app.graph.findNodesByType("LoadIdentity").forEach((node, index) => {
+    for (const [name, value] of [["file", names[index]], ["consent", "synthetic"]]) {
+        node.widgets.find((widget) => widget.name === name).setValue(value, { node, canvas: app.canvas });
+    }
+})"""
 _FIT = """async (types) => {
     const nodes = app.graph.nodes.filter((node) => types.includes(node.type));
     const items = nodes.length ? nodes : app.graph.groups;
@@ -83,6 +88,10 @@ class Editor:
         self.set(kind, "file", name)
         wait_for(lambda: self.value(kind, "consent") == "not given")
         self.set(kind, "consent", "synthetic")
+
+    def choose_photos(self, *names):
+        """One for each LoadIdentity that has no consent yet, with consent."""
+        self.page.evaluate(_PHOTOS, names)
 
     @contextmanager
     def held_queue(self):

@@ -179,6 +179,7 @@ def running(base, *other_packs, python=sys.executable, **environment):
     try:
         wait_for(up, 0.2)
         host.post("/api/settings", **{"Comfy.TutorialCompleted": True})  # Or a dialog covers the canvas.
+        host.post("/api/settings", **{"Comfy.Minimap.Visible": False, "Comfy.Graph.CanvasInfo": False})  # Slow to draw.
         yield host
     finally:
         process.kill()

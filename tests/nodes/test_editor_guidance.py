@@ -93,7 +93,7 @@ def test_a_pin_on_a_frame_that_is_no_longer_tracked_can_be_clicked_away(editor, 
 
 
 def test_a_flagged_mint_opens_on_its_worst_frame_and_its_remedy_changes_the_node_before(editor):
-    editor.open("quick_draft")
+    editor.open("quick_draft", frames=5)
     editor.set("IdentityScore", "tau", 1)
     editor.set(LOOP, "budget", 2)
     view = editor.run().view("SaveMint")
@@ -103,7 +103,7 @@ def test_a_flagged_mint_opens_on_its_worst_frame_and_its_remedy_changes_the_node
     preview = editor.preview("SaveMint")
     preview.locator(f".aia-picture[data-frame='{view['focus']}']").wait_for()
     assert preview.locator(".aia-plot .worst").count()
-    editor.click_frame("SaveMint", (worst + 3) % FRAMES)
+    editor.click_frame("SaveMint", (worst + 2) % 5)
     preview.get_by_role("button", name=f"Show {worst}").first.click()
     preview.locator(f".aia-picture[data-frame='{worst}']").wait_for()
     preview.get_by_role("button", name="Use fit").first.click()
@@ -142,7 +142,7 @@ def test_a_failure_is_said_on_its_node_and_the_results_before_it_are_marked_as_o
 
 
 def test_a_bypassed_synthesizer_is_named(editor):
-    editor.open("quick_draft")
+    editor.open("quick_draft", frames=5)
     editor.on_node("WarpAnchoredSynth", "app.canvas.select(node)")
     editor.page.evaluate("app.extensionManager.command.execute('Comfy.Canvas.ToggleSelectedNodes.Bypass')")
     editor.run()
@@ -216,6 +216,10 @@ def test_painter_has_the_frame_under_its_brush(editor, host):
         address = painter.locator("img[src*='draft.png']").get_attribute("src")
         painter.locator("canvas[width='350']").wait_for()
         assert in_picture(np.asarray(Image.open(io.BytesIO(host.get(address).content)).convert("RGB"))).found
+        box = painter.locator("canvas").bounding_box()
+        editor.page.mouse.click(box["x"] + 0.58 * box["width"], box["y"] + 0.5 * box["height"])
+        stroked = editor.run().outputs("Painter")[0]["images"][0]
+        assert Image.open(io.BytesIO(host.get("/view", **stroked).content)).getpixel((203, 175))[:3] == (255, 255, 255)
     finally:
         editor.setting("Comfy.VueNodes.Enabled", False)
 
@@ -225,12 +229,7 @@ def test_two_people_are_picked_consent_and_are_saved_together(editor, host):
     write_video(host.base / "input" / "two.mp4", [np.hstack([photo, scaled(sample_frames()[0], 256)])])
     editor.load(PACK / "workflows" / "two_people.json")
     editor.choose_file("LoadClip", "two.mp4")
-    editor.page.evaluate("""() => app.graph.findNodesByType("LoadIdentity").forEach((node, index) => {
-        const context = { node, canvas: app.canvas };
-        const set = (name, value) => node.widgets.find((w) => w.name === name).setValue(value, context);
-        set("file", ["(sample portrait)", "(sample photo)"][index]);
-        set("consent", "synthetic");
-    })""")
+    editor.choose_photos("(sample portrait)", "(sample photo)")
     for kind in (PAIR, "AddPerson"):
         editor.set(kind, "swapper", "mesh")
     editor.set("AddPerson", "subject", "auto")
