@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from batches import content, pairs_of, report, served, third_person
+from batches import QUICK, content, pairs_of, report, served, third_person
 from footage import sample_portrait, scaled, write_video
 from PIL import Image
 from safetensors.torch import save_file
 
+from aia_core import pipeline
 from aia_core.cli.main import main
 from aia_core.factory import batch, index
 from aia_core.factory.dataset import Quadruplets
@@ -137,3 +138,12 @@ def test_format_1_mints_are_matched_by_sface_from_their_pictures(second, third, 
     alone = shutil.copytree(data_set / "pairs" / fourth, tmp_path / "mints" / fourth).parent
     assert ("A", True) in [(match.face.role, match.sure) for match in listed(second, alone)]
     assert "B" in [match.face.role for match in listed(third, alone)]
+
+
+def test_the_people_of_an_earlier_mint_are_found(second, reference, inputs, consent, tmp_path):
+    """The second person's face has been replaced twice, and only the record of the first mint shows them."""
+    clip = reference / "pairs" / pairs_of(reference)[3] / "swap.mp4"
+    pipeline.mint(
+        clip, [inputs / "third.png"], tmp_path / "again", clip_consent=consent, face_consent=consent, settings=QUICK
+    )
+    assert [match.face.role for match in listed(second, tmp_path) if match.sure] == ["A"]
