@@ -104,13 +104,12 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", default=list(TEMPLATES), help="default: all")
     parser.add_argument("--pictures", action="store_true", help="also run each workflow and take its thumbnail")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as base, running(Path(base)) as host:
-        with editing(host, 2000, 1300) as editor:
-            for name in options.names:
-                export(editor, name)
-                if options.pictures:
-                    photograph(editor, name)
-                print(name)
+    with tempfile.TemporaryDirectory() as base, running(Path(base)) as host, editing(host, 2000, 1300) as editor:
+        for name in options.names:
+            export(editor, name)
+            if options.pictures:
+                photograph(editor, name)
+            print(name)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,8 @@ export class Picture {
     while (this.#wanted) {
       const wanted = this.#wanted;
       this.#wanted = null;
-      this.notice.textContent = await this.#load(wanted).then(() => "", (error) => error.message);
+      const notice = await this.#load(wanted).then(() => "", (error) => error.message);
+      this.notice.textContent = this.#wanted ? "" : notice; // A running loop has often replaced what was asked for.
     }
     this.#loading = false;
   }
