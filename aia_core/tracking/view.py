@@ -11,7 +11,7 @@ from aia_core.types.track import Observation, Track
 POSES = {"frontal": 20.0, "three-quarter": 45.0, "profile": 180.0}
 """Each stratum's largest yaw, in degrees."""
 
-_IN_DOUBT = 0.015  # Of the face's area.
+IN_DOUBT = 0.015  # Of the face's area.
 _STEEPEST = 55.0  # Degrees of yaw.
 MATTE_IN_DOUBT = "the matte is in doubt: something in front of the face could not be outlined"
 PROFILE = "the face is turned too far into profile to be drawn well"
@@ -39,7 +39,7 @@ def flaws(mint: Mint) -> dict[str, list[int]]:
     seen, synthesizer = sorted(mint.track.observations.items()), mint.recipe.synthesizer
     on_mesh = synthesizer is not None and synthesizer.name == "warp"
     found = {
-        MATTE_IN_DOUBT: [frame for frame, one in seen if one.doubt > _IN_DOUBT],
+        MATTE_IN_DOUBT: [frame for frame, one in seen if one.doubt > IN_DOUBT],
         PROFILE: [frame for frame, one in seen if on_mesh and turn(one) > _STEEPEST],
     }
     return {reason: frames for reason, frames in found.items() if frames}
