@@ -1,6 +1,6 @@
 """Objects, glasses, photos, light, profiles, hands, grey footage and painted anchors, with a contact sheet of each.
 
-python benchmarks/hard_shots.py --footage DIR [objects] [bare] [glasses] [photos] [light] [profiles] [hand] [grey] [paint]
+python benchmarks/hard_shots.py --footage DIR [PART ...]
 
 The sheets go to mints/hard_shots/. Each has the real frames above the swapped ones.
 """
@@ -70,7 +70,9 @@ def draft(footage: Footage, subject: steps.Tracked, face: str) -> Mint:
     return steps.synthesize(steps.anchor(subject, footage.identity(face), registry.swapper("mesh")), WarpSynthesizer())
 
 
-def minted(footage: Footage, clip: str, face: str, start: int = 0, count: int | None = None) -> tuple[Mint, list[Bytes]]:
+def minted(
+    footage: Footage, clip: str, face: str, start: int = 0, count: int | None = None
+) -> tuple[Mint, list[Bytes]]:
     """With the defaults; and the real frames."""
     subject = steps.track(gate.load_clip(footage.clip(clip), CONSENT, start, count), subject="largest")
     return pipeline.make(subject, footage.identity(face)), list(subject.track.clip.frames())
@@ -88,7 +90,9 @@ def strip(track: Track, videos: Iterable[Sequence[Bytes]], frames: Sequence[int]
     """A row of faces from each video. A frame without the subject is cut like the nearest one with."""
     nearest = [track.observations[min(track.observations, key=lambda at: abs(at - frame))] for frame in frames]
     squares = [RotatedBox(*face_centre(seen.mesh), reach * seen.size) for seen in nearest]
-    return np.vstack([np.hstack([at.cut(video[f], _TILE) for f, at in zip(frames, squares, strict=True)]) for video in videos])
+    return np.vstack(
+        [np.hstack([at.cut(video[f], _TILE) for f, at in zip(frames, squares, strict=True)]) for video in videos]
+    )
 
 
 def sheet(name: str, strips: Sequence[Bytes]) -> None:
@@ -237,7 +241,9 @@ def hand(footage: Footage) -> None:
     left = {frame: purple(made[frame], frame) / max(purple(real[frame], frame), 1) for frame in mint.patches}
     row("share of the eyeshadow left: mean", *(f"frame {frame}" for frame in (13, 14, 15, 35, 43)), "worst")
     row(np.mean(list(left.values())), *(left[frame] for frame in (13, 14, 15, 35, 43)), max(left.values()))
-    sheet("hand", [strip(mint.track, [real, made], frames, 1.1) for frames in (range(11, 17), (34, 35, 36, 42, 43, 44))])
+    sheet(
+        "hand", [strip(mint.track, [real, made], frames, 1.1) for frames in (range(11, 17), (34, 35, 36, 42, 43, 44))]
+    )
 
 
 def grey(footage: Footage) -> None:
@@ -265,7 +271,9 @@ def paint(footage: Footage) -> None:
     mint = set_anchor(mint, 47, picture, carry=True)
     made, sides = swapped(mint, real), []
     for frame, patch in mint.patches.items():
-        blue = (made[frame][..., 2].astype(int) - real[frame][..., 2] > 40) & (made[frame][..., 2] > made[frame][..., 0])
+        blue = (made[frame][..., 2].astype(int) - real[frame][..., 2] > 40) & (
+            made[frame][..., 2] > made[frame][..., 0]
+        )
         sides.append([part.sum() for part in np.hsplit(blue, [int(patch.mesh[4, 0])])])
     row("blue pixels a frame: on the other side", "on the painted side")
     row(*np.mean(sides, axis=0))

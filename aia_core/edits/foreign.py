@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from aia_core.errors import InputError
-from aia_core.geometry.mesh import rotated_box_around
+from aia_core.geometry.box import Box
+from aia_core.geometry.mesh import face_size, rotated_box_around
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.ops.convert import from_bytes
 from aia_core.ops.filters import blur, resize, smoothstep
@@ -20,6 +21,7 @@ _SAME_SHAPE = 0.02  # Models round a picture's sides to multiples of 8 or 16, wh
 _CHANGED = 6 / 255, 12 / 255  # Local mean differences: the first is still re-encoding, the second is an edit.
 _COARSE = 48
 _FEATHER = 0.06  # Of the box's side.
+_PAINT, _SLACK = 16, 0.015  # Levels, and face heights.
 
 
 def fitted(rgb: Bytes, size: tuple[int, int], about: str) -> Bytes:
@@ -48,6 +50,17 @@ def shape_offsets_in(seen: Observation, rgb: Bytes) -> Floats | None:
 def face_from(track: Track, frame: int, rgb: Bytes, offsets: Floats) -> Patch:
     """The face alone, with the outline that the synthesizers will give the frames beside it."""
     return composite(render_context(track, [frame], [offsets]), _cut(track, frame, rgb))[0]
+
+
+def left_out(patch: Patch, rgb: Bytes, real: Bytes) -> Box | None:
+    """Around whatever was painted on the whole frame `rgb` and is not in the patch that was made from it."""
+    kept, (in_frame, in_box) = real.copy(), patch.box.shared(real.shape[1], real.shape[0])
+    kept[in_frame] = patch.rgb[in_box]
+    # The scene beside the face has given way to its outline, by a little more or less in each of the two.
+    near = np.ones((2 * round(_SLACK * face_size(patch.mesh)) + 1,) * 2, np.uint8)
+    beyond = np.maximum(cv2.subtract(rgb, cv2.dilate(kept, near)), cv2.subtract(cv2.erode(kept, near), rgb))
+    strokes = cv2.morphologyEx((beyond.max(2) > _PAINT).view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    return Box(*cv2.boundingRect(strokes)) if np.count_nonzero(strokes) > len(near) ** 2 else None
 
 
 def changes_from(track: Track, frame: int, rgb: Bytes, offsets: Floats) -> Patch:

@@ -1,9 +1,9 @@
 """An artist's own picture as an anchor."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from aia_core.edits.foreign import face_from, fitted, shape_offsets_in
+from aia_core.edits.foreign import face_from, fitted, left_out, shape_offsets_in
 from aia_core.errors import InputError
 from aia_core.gate import check_consent
 from aia_core.ops.arrays import Bytes
@@ -25,6 +25,7 @@ class Painted(Swapper):
     painted: Mapping[int, Patch]
     other: Swapper | None
     draft_drivers: tuple[str, ...] = ()  # The painter may have started from the first swapper's draft.
+    notes: Mapping[int, str] = field(default_factory=dict)
 
     @property
     def keyframes(self) -> Mapping[int, Patch]:
@@ -46,6 +47,10 @@ class Painted(Swapper):
     @property
     def drivers(self) -> tuple[str, ...]:
         return self.draft_drivers
+
+    @property
+    def remarks(self) -> Mapping[int, str]:
+        return self.notes
 
     def swap(self, track: Track, identity: Identity, frame: int) -> Patch:
         if frame in self.keyframes:
@@ -79,7 +84,14 @@ def set_anchor(mint: Mint, frame: int, rgb: Bytes, *, carry: bool = False, progr
         raise InputError(f"{about} has no face where the subject's is; paint on that very frame")
     earlier = mint.recipe.swapper
     keyframes = {**earlier.keyframes, frame: face_from(mint.track, frame, rgb, offsets)}
-    swapper = Painted(keyframes, None if carry else earlier.automatic, earlier.drivers)
+    notes = {other: words for other, words in earlier.remarks.items() if other != frame}
+    real = next(replace(mint.track.clip, start=mint.track.clip.start + frame, length=1).frames())
+    if box := left_out(keyframes[frame], rgb, real):
+        notes[frame] = (
+            f"Paint outside the face in frame {frame} was left out, within {box.width}×{box.height} pixels at"
+            f" {box.x}, {box.y}. An anchor holds only the face, and nothing that is in front of it."
+        )
+    swapper = Painted(keyframes, None if carry else earlier.automatic, earlier.drivers, notes)
     anchors = [frame] if swapper.other else sorted({frame, *mint.anchors})
     mint = replace(mint, recipe=replace(mint.recipe, swapper=swapper), exits={}).with_anchors(anchors, progress)
     frames = anchors

@@ -29,7 +29,7 @@ def fixed_anchors(mint: Mint) -> dict[int, str]:
 
 
 def remarks(mint: Mint) -> list[str]:
-    """A sentence for each pin or veto that did not do what it was meant to."""
+    """A sentence for each pin, veto or painted anchor that did not do what it was meant to."""
     policy, fixed = mint.recipe.policy or Policy(), fixed_anchors(mint)
     said = [
         f"The pin on frame {frame} does nothing: it is an anchor already, because {fixed[frame]}."
@@ -46,4 +46,4 @@ def remarks(mint: Mint) -> list[str]:
         for turn in mint.history
         if turn.outcome == "pinned" and round(turn.after, 3) < round(turn.before, 3)
     ]
-    return said
+    return [*said, *mint.recipe.swapper.remarks.values()]

@@ -44,6 +44,7 @@ def certify(mint: Mint, delivery: Delivery, embeddings: Mapping[str, str]) -> Ce
         "cuts": track.shots[1:],
         "untracked": sorted(track.missed),
         "flaws": [{"reason": reason, "frames": frames} for reason, frames in flaws_of(mint).items()],
+        "remarks": list(mint.recipe.swapper.remarks.values()),
         "identity": _identity(mint),
         "expression": _expression(mint),
         "spectral": _spectral(mint),

@@ -37,8 +37,8 @@ class Delivery:
 
 
 def notes_on(certificate: dict[str, Any]) -> list[str]:
-    """What the chosen format could not keep of the clip, as sentences for the screen."""
+    """What could not be kept of the clip or of a painted anchor, as sentences for the screen."""
     format, conversion = certificate["settings"]["format"], certificate["inputs"]["clip"]["conversion"]
     lost = certificate.get("output", {}).get("lost")  # Format 1 has no such key.
     notes = [conversion and f"{format}: {conversion}", lost and f"{format} does not keep {'; '.join(lost)}"]
-    return [note for note in notes if note]
+    return [note for note in (*notes, *certificate.get("remarks", ())) if note]

@@ -18,7 +18,7 @@ from aia_core.ops.spectrum import masked_mean
 from aia_core.render import creases, light, uv
 from aia_core.render.iris import iris_places, with_irises
 from aia_core.render.performance import follow_blinks, usual
-from aia_core.render.warp_field import displaced, mobility, padded, steps, warp_field
+from aia_core.render.warp_field import displaced, in_profile, mobility, padded, steps, warp_field
 from aia_core.runtime.cache import device_cache
 from aia_core.runtime.spill import Spilled
 from aia_core.types.appearance import Appearance
@@ -137,7 +137,8 @@ def render_context(
         seen.pose.carry(np.stack((offset, offset) if exact else follow_blinks(offset, seen, track.shape)))
         for seen, offset in zip(observations, offsets, strict=True)
     ]
-    free = torch.ones_like(real[..., :1]) if exact else mobility(visible, real)
+    yaws = [seen.pose.angles[0] for seen in observations]
+    free = torch.ones_like(real[..., :1]) if exact else mobility(visible, real) * in_profile(yaws, real)
     move, eye_move = from_floats(np.stack(moves, axis=1), track.device) * free
     meshes = [seen.mesh + moved_by for seen, moved_by in zip(observations, move.cpu().numpy(), strict=True)]
     local = np.stack([seen.box.local(mesh) for seen, mesh in zip(observations, meshes, strict=True)])

@@ -1,7 +1,9 @@
 """Bend the real picture to a new face's outline, while whatever is in front of the face stays where it is."""
 
 import math
+from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -14,6 +16,7 @@ from aia_core.render import uv
 
 _COARSE = 80  # The side of the grid on which smooth fields are worked out.
 _RUN = 8  # Pixels in a row.
+_TURNING, _IN_PROFILE = (38, 50), 0.25  # Degrees of yaw, and a share.
 
 
 def mobility(visible: Tensor, meshes: Tensor) -> Tensor:
@@ -21,6 +24,11 @@ def mobility(visible: Tensor, meshes: Tensor) -> Tensor:
     free = smoothstep(blur(reduced(visible, _COARSE, _COARSE), _COARSE / 24), 0.5, 1.0)
     at = meshes[..., :2] / meshes.new_tensor([visible.shape[3], visible.shape[2]]) * 2 - 1
     return grid_sample(free, at.mT[..., None])[:, 0]
+
+
+def in_profile(yaws: Sequence[float], like: Tensor) -> Tensor:
+    """(B, 1, 1): the share of a new shape that is drawn. In profile its depth shows, which no photo measured."""
+    return like.new_tensor(np.interp(np.abs(yaws), _TURNING, (1, _IN_PROFILE))).view(-1, 1, 1)
 
 
 def padded(image: Tensor, window: Box, height: int, width: int) -> Tensor:

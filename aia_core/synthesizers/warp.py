@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from aia_core.ops.convert import from_floats
-from aia_core.ops.filters import smoothstep
+from aia_core.ops.filters import fill, smoothstep
 from aia_core.ops.raster import grid_sample
 from aia_core.render import light, uv
 from aia_core.render.context import render_context
@@ -86,11 +86,14 @@ def _recovered(track: Track, anchor: Patch, wanted_size: float) -> Appearance:
     positions, cosine = uv.texels_on(mesh, uv.size_for(wanted_size))
     seen = uv.read_at(unlit, positions, shrink, "bicubic")
     weight = smoothstep(seen[:, 3:], 0.3, 0.9) * uv.visibility(mesh, cosine, *unlit.shape[2:])
-    albedo = uv.inpaint_symmetric(seen[:, :3] / seen[:, 3:].clamp_min(0.3), weight)
+    shown, bare = seen[:, :3] / seen[:, 3:].clamp_min(0.3), uv.regions(rgb.device, weight.shape[2])
+    # An unseen eye or brow is like the other one. Unseen skin is not: a mole or a brush stroke has no twin.
+    plain = torch.maximum(bare.skin, smoothstep(bare.inset, 0.07, 0.06))
+    albedo = torch.lerp(uv.inpaint_symmetric(shown, weight), fill(shown, (weight * plain * 3).clamp(max=1)), plain)
     # Drawn back onto its own frame it must give the anchor again. Resampling blurs it, and the nose's edge is guessed.
     error = (unlit[:, :3] - grid_sample(albedo, there.where) * solid) * smoothstep(face, 0.5, 0.9) * (1 - there.seams)
     albedo.addcmul_(uv.read_at(error, positions, shrink), smoothstep(cosine, -0.1, 0.05))
-    trust = weight + 0.3 * weight.flip(3) + 0.03
+    trust = weight + 0.3 * weight.flip(3) * (1 - plain) + 0.03
     iris, no_pattern = iris_colour(rgb, under, there.eyes), rgb.new_zeros(1, 4, PATTERN, PATTERN)
     return Appearance(torch.cat([albedo.mul_(trust), trust], dim=1), iris, no_pattern)
 

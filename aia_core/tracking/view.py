@@ -12,9 +12,11 @@ POSES = {"frontal": 20.0, "three-quarter": 45.0, "profile": 180.0}
 """Each stratum's largest yaw, in degrees."""
 
 IN_DOUBT = 0.015  # Of the face's area.
-_STEEPEST = 55.0  # Degrees of yaw.
+_STEEPEST = 45.0  # Degrees of yaw.
+_HALF_HIDDEN = (0.35, 0.9)  # Shares of the lips' outline.
 MATTE_IN_DOUBT = "the matte is in doubt: something in front of the face could not be outlined"
 PROFILE = "the face is turned too far into profile to be drawn well"
+MOUTH_HALF_HIDDEN = "the mouth is half hidden, so the new lips may be misplaced"
 
 
 def turn(seen: Observation) -> float:
@@ -34,6 +36,11 @@ def covered(seen: Observation) -> float:
     return 1 - float(visible[inside].mean()) / 255
 
 
+def _mouth_half_hidden(seen: Observation) -> bool:
+    """The mesh model then guesses at the whole mouth, and the half in view is drawn where it guessed."""
+    return _HALF_HIDDEN[0] < seen.lips_hidden < _HALF_HIDDEN[1]
+
+
 def flaws(mint: Mint) -> dict[str, list[int]]:
     """The frames that cannot be drawn well whatever they score, by the reason in words."""
     seen, synthesizer = sorted(mint.track.observations.items()), mint.recipe.synthesizer
@@ -41,6 +48,7 @@ def flaws(mint: Mint) -> dict[str, list[int]]:
     found = {
         MATTE_IN_DOUBT: [frame for frame, one in seen if one.doubt > IN_DOUBT],
         PROFILE: [frame for frame, one in seen if on_mesh and turn(one) > _STEEPEST],
+        MOUTH_HALF_HIDDEN: [frame for frame, one in seen if on_mesh and _mouth_half_hidden(one)],
     }
     return {reason: frames for reason, frames in found.items() if frames}
 

@@ -56,6 +56,11 @@ class Swapper(Engine, Protocol):
         return {}
 
     @property
+    def remarks(self) -> Mapping[int, str]:
+        """By keyframe, a sentence on what could not be taken from it."""
+        return {}
+
+    @property
     def automatic(self) -> "Swapper | None":
         """What makes the anchors that are not `keyframes`. None if they are warped from those."""
         return self

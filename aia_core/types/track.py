@@ -10,6 +10,7 @@ import numpy as np
 from torch import Tensor
 
 from aia_core.geometry.box import Box
+from aia_core.geometry.landmarks import LIPS
 from aia_core.geometry.mesh import face_size
 from aia_core.geometry.pose import Pose, pose_of
 from aia_core.media.clip import Clip
@@ -48,6 +49,12 @@ class Observation:
     @cached_property
     def pose(self) -> Pose:
         return pose_of(self.mesh)
+
+    @cached_property
+    def lips_hidden(self) -> float:
+        """The share of the lips' outline that is behind something, or outside the frame."""
+        x, y, _ = self.box.local(self.mesh)[list(LIPS)].astype(int).T
+        return 1 - float(self.plate.read()[3, y, x].mean()) / 255
 
     @property
     def size(self) -> float:

@@ -28,7 +28,7 @@ def stroked(anchored):
 def test_a_stroke_on_one_cheek_has_no_twin_on_the_other(anchored, stroked):
     mint = set_anchor(anchored, 15, stroked)
     red, _, blue, _ = _recovered(mint.track, mint.anchors[15], 160).albedo[0].numpy()
-    far, near = (part.sum() for part in np.hsplit(blue > 2 * red, 2))
+    far, near = (part.sum() for part in np.hsplit(blue - red > 1, 2))
     assert far == 0 and near > 200 and not remarks(mint)
 
 
