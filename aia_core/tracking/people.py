@@ -17,6 +17,7 @@ CONTINUITY = 0.1
 """A face that reappears where it was lost, or goes on from one frame to the next, may match by this much less."""
 
 _SMALLEST_VIEW = 48  # Pixels. A smaller face loses likeness even to itself.
+_CONFUSABLE = 32  # Pixels. From this size, frontal look-alikes score nearly as high as they do when large.
 _FRONTAL, _THREE_QUARTER = 0.85, 0.7  # Cosines of the angle to the camera.
 _LEAD = 0.05  # Between two people who both match, or a face and its neighbour's.
 _SOON = 12  # Frames.
@@ -34,9 +35,9 @@ def usual_size(seen: Tracklet) -> float:
     return float(np.median([face_size(found.mesh) for found in seen.fits.values()]))
 
 
-def seen_clearly(seen: Tracklet) -> bool:
+def seen_clearly(seen: Tracklet, smallest: float = _SMALLEST_VIEW) -> bool:
     """Whether it is mostly large and frontal."""
-    return bool(np.mean([_shows(seen.fits[frame], _FRONTAL) for frame in seen.embeddings]) > 0.6)
+    return bool(np.mean([_shows(seen.fits[frame], _FRONTAL, smallest) for frame in seen.embeddings]) > 0.6)
 
 
 def recognisable(seen: Tracklet) -> bool:
@@ -48,14 +49,14 @@ def together(one: Tracklet, other: Tracklet) -> bool:
     return not one.fits.keys().isdisjoint(other.fits)
 
 
-def _shows(found: MeshFit, facing: float) -> bool:
-    return face_size(found.mesh) >= _SMALLEST_VIEW and bool(pose_of(found.mesh).rotation[2, 2] > facing)
+def _shows(found: MeshFit, facing: float, smallest: float = _SMALLEST_VIEW) -> bool:
+    return face_size(found.mesh) >= smallest and bool(pose_of(found.mesh).rotation[2, 2] > facing)
 
 
 def people_in(found: Tracklets, encoder: Encoder) -> list[Person]:
     """Everyone who was followed, the most present first. Where the evidence is weak, one person may be two."""
     pieces = [piece for tracklet in found.tracklets for piece in _pieces(tracklet, found.tracklets, encoder)]
-    groups = [_Group(piece, piece.embedding, [piece.embedding] * seen_clearly(piece)) for piece in pieces]
+    groups = [_Group(piece, piece.embedding, [piece.embedding] * seen_clearly(piece, _CONFUSABLE)) for piece in pieces]
     # Again and again: small views that each fall short of a large one can match it once they are averaged together.
     while len(joined := _joined(groups, found.shots, encoder)) < len(groups):
         groups = joined

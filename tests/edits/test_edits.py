@@ -159,7 +159,7 @@ def test_painted_and_imported_pictures_are_screened(minted, tracked, identity, r
 def test_the_timeline_has_gaps_where_the_subject_is_absent(minted):
     longer = replace(minted, track=replace(minted.track, length=18, shots=(0, 16)))
     data = timeline(steps.score_identity(longer, tau=1.0))
-    assert (data["cuts"], data["untracked"], data["failing"]) == ([16], [16, 17], list(range(16)))
+    assert (data["cuts"], data["untracked"], data["remedies"][0]["frames"]) == ([16], [16, 17], tuple(range(16)))
     assert data["identity"]["scores"][15:] == [round(minted.scores["identity"][15].value, 4), None, None]
     assert (data["identity"]["limit"], data["verdict"]) == (1.0, "flagged")
 
