@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from aia_core import registry
 from aia_core.errors import InputError
 from aia_core.geometry import topology
 from aia_core.geometry.mesh import face_centre
@@ -101,12 +102,13 @@ def test_a_photo_needs_one_clearly_largest_face(tmp_path):
         read_portrait(tmp_path / "tie.png")
 
 
-def test_a_photo_cropped_tight_to_the_face_is_the_same_identity(tmp_path, identity, tracked):
+def test_a_photo_cropped_tight_to_the_face_is_the_same_identity(tmp_path, identity):
     portrait = identity.portraits[0]
     (left, top), (right, bottom) = portrait.mesh[:, :2].min(0).astype(int), portrait.mesh[:, :2].max(0).astype(int)
     Image.fromarray(portrait.rgb[top:bottom, left:right]).save(tmp_path / "tight.png")
     tight = type(identity)([read_portrait(tmp_path / "tight.png")], [])
-    assert tight.embedding(tracked.track.encoder) @ identity.embedding(tracked.track.encoder) > 0.98
+    dlib = registry.encoder("dlib", "cpu")
+    assert tight.embedding(dlib) @ identity.embedding(dlib) > 0.98
 
 
 @given(st.sets(st.integers(0, 200), min_size=1), st.sets(st.integers(1, 200), max_size=4), st.integers(2, 90))
