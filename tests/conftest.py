@@ -20,6 +20,12 @@ def own_signing_key(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def no_progress_lines(monkeypatch):
+    """Or what a command prints would depend on how busy the machine is."""
+    monkeypatch.setattr("aia_core.cli.console.LOG_EVERY", float("inf"))
+
+
 @pytest.fixture(scope="session")
 def sample_clip():
     return fetch(assets.SAMPLE_CLIP)

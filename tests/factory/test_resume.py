@@ -12,7 +12,7 @@ from aia_core.factory.manifest import read_manifest, row_of
 from aia_core.factory.resume import remember_settings, resumed_settings
 from aia_core.factory.store import Store
 
-FIRST = settings.Settings(swapper="mesh", encoder="dlib")
+FIRST = settings.Settings(swapper="mesh", encoder="dlib", format="mp4")
 
 
 @pytest.fixture
