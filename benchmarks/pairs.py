@@ -39,7 +39,7 @@ _CLIPS = {
         (0, "woman_long_auburn_hair woman_elderly_lilac_bob woman_06"),
     ),
     "man_beard_turns_away": (
-        12,
+        11,
         (0, "man_short_fair_hair_beard older_adult_short_grey_hair man_00"),
         (0, "man_elderly_white_hair_smiling man_92 man_44"),
     ),

@@ -23,6 +23,7 @@ from aia_core.types.identity import Identity
 from aia_core.types.portrait import Portrait
 
 _LIPS = (1.02, 0.86, 0.93)  # The palest that lips are drawn, relative to the skin, in R, G and B.
+_CONTRAST = 0.16  # The RMS log contrast of skin. More than this comes from a photo's hard light or its sharpening.
 _POSE_WIDTH = 0.35  # Radians: how quickly a photo loses weight as its pose departs from the frame's.
 
 
@@ -85,6 +86,8 @@ def photo_albedo(portrait: Portrait, wanted_size: float, device: str) -> Albedo:
     albedo = (seen[:, :3] + light.BLACK) / lit
     trust *= resize(1 - occlusion.strands(resize(albedo, 2 * occlusion.SIZE, 2 * occlusion.SIZE)), size, size)
     albedo = _with_lips(_evened(uv.inpaint_symmetric(albedo, trust)), masks.lips)
+    contrast = masked_mean(albedo.clamp_min(0.02).log().mean(1, keepdim=True).square(), masks.skin).sqrt()
+    albedo = albedo.clamp_min(0.02) ** (_CONTRAST / contrast).clamp(max=1)
     # Far from anything that was seen, plain skin is the best guess.
     known = resize(smoothstep(blur(resize(torch.maximum(trust, trust.flip(3)), 48, 48), 2.5), 0.0, 0.6), size, size)
     iris = iris_in_photo(seen[:, :3], masks.eyes)

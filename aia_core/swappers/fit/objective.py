@@ -1,4 +1,4 @@
-"""What the fit minimises: unlikeness to B, likeness to A, a change of expression, and distance from the prior."""
+"""What the fit minimises: unlikeness to B, likeness to A, a change of expression or pose, and the prior."""
 
 import functools
 from collections.abc import Sequence
@@ -20,6 +20,7 @@ from aia_core.types.track import Track
 
 _AWAY = 0.2  # The weight of unlikeness to A, where that of likeness to B is 1.
 _EXPRESSION, _TOLERATED = 1.3, 0.05  # The weight of an action's squared error, beyond this much.
+_POSE, _TURN = 0.002, 1.0  # The same for an angle, in degrees. Unchecked, the face turns to the photo's pose.
 _JITTER = 0.03  # Of half a chip. With random mirroring, it keeps the fit from exploiting one alignment.
 _MOMENTS = 0.8, 0.95
 _SAMPLES = 4  # Frames of A.
@@ -67,6 +68,8 @@ class Objective:
         chips = zip(*(v.chips(self.prior, coefficients, j) for v, j in zip(views, jitters, strict=True)), strict=True)
         errors = torch.stack([view.expression_error(coefficients, self.slopes) for view in views])
         loss = _EXPRESSION * (errors.abs() - _TOLERATED).relu().square().sum()
+        turns = torch.stack([view.pose_error(coefficients) for view in views])
+        loss = loss + _POSE * (turns.abs() - _TURN).relu().square().sum()
         for encoder, target, batch in zip(self.encoders, self.targets, chips, strict=True):
             features = encoder.features(torch.cat(batch).contiguous(memory_format=torch.channels_last))
             loss = loss - (features @ target).sum() / len(self.encoders)

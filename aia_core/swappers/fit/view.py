@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from aia_core.geometry.align import within
 from aia_core.geometry.mesh import face_size
+from aia_core.geometry.pose import pose_of
 from aia_core.ops.arrays import Floats
 from aia_core.ops.convert import from_bytes, from_floats
 from aia_core.ops.filters import resize
@@ -46,6 +47,7 @@ class View:
         rgb, face, where: (1, C, H, W): the picture, the new face's opacity, and each pixel's place in UV space.
         actions: The logits of the rendered face's five actions.
         real: The real face's actions.
+        turn, turn_slopes: The rendered head's angles less the real one's, and (M, 3) their change with each shape mode.
     """
 
     start: Tensor
@@ -55,6 +57,8 @@ class View:
     crops: Sequence[Crop]
     actions: Tensor
     real: Tensor
+    turn: Tensor
+    turn_slopes: Tensor
 
     def chips(self, prior: Prior, coefficients: Tensor, jitter: Tensor) -> list[Tensor]:
         """For each encoder, (1, 3, S, S) in 0..255. `jitter` (2, 3) is an affine map of the chip."""
@@ -71,6 +75,10 @@ class View:
             )
         return chips
 
+    def pose_error(self, coefficients: Tensor) -> Tensor:
+        """(3,) in degrees."""
+        return self.turn + (coefficients - self.start)[: len(self.turn_slopes)] @ self.turn_slopes
+
     def expression_error(self, coefficients: Tensor, slopes: Tensor) -> Tensor:
         """(5,), given the `action_slopes`."""
         return (self.actions + (coefficients - self.start)[: len(slopes)] @ slopes).sigmoid() - self.real
@@ -84,11 +92,11 @@ def view_of(patch: Patch, context: RenderContext, prior: Prior, start: Tensor, e
     small = resize(torch.cat(layers, dim=1), round(patch.box.height * scale), round(patch.box.width * scale))
     moves = _NUDGE * seen.pose.carry(prior.shapes) * context.mobility[0].cpu().numpy()
     crops = [_crop(encoder, mesh, moves, (patch.box.width, patch.box.height), device) for encoder in encoders]
-    shown, real = (
-        from_floats(part, device) for part in (_logits(read_face(patch.rgb, mesh)[1]), seen.expression.actions)
-    )
+    found, expression = read_face(patch.rgb, mesh)
+    actions = _logits(expression), seen.expression.actions
+    turns = pose_of(found).angles - seen.pose.angles, _apparent_turns(mesh, moves / _NUDGE)
     rgb, face, where = small.split([3, 1, 2], dim=1)
-    return View(start, rgb, face, where, crops, shown, real)
+    return View(start, rgb, face, where, crops, *(from_floats(part, device) for part in (*actions, *turns)))
 
 
 def action_slopes(seen: Observation, prior: Prior) -> Floats:
@@ -115,3 +123,13 @@ def _crop(encoder: Encoder, mesh: Floats, moves: Floats, size: tuple[int, int], 
     flows = from_floats(shifts, device).mT @ (nearness / (nearness.sum(1, keepdim=True) + 0.003)).T
     frame = from_floats(np.column_stack([across - centre, down - centre, centre]), device)
     return Crop(encoder.size, frame, flows.unflatten(2, (_GRID, _GRID)))
+
+
+def _apparent_turns(mesh: Floats, moves: Floats) -> Floats:
+    """(M, 3): the yaw, pitch and roll that each move resembles in the picture. A nose set lower looks like a nod."""
+    centred = (mesh - mesh.mean(0)).astype(np.float64)
+    turns = [np.cross(axis, centred) * np.radians(1) for axis in np.eye(3)]
+    others = [centred, *(np.broadcast_to(axis, mesh.shape) for axis in np.eye(3)[:2])]
+    rigid = np.array([*turns, *others])[..., :2].reshape(6, -1)
+    amounts = np.linalg.solve(rigid @ rigid.T, rigid @ moves[..., :2].reshape(len(moves), -1).T)
+    return amounts[:3].T @ np.array([pose_of(mesh + turn).angles - pose_of(mesh).angles for turn in turns])
