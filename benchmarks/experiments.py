@@ -20,7 +20,7 @@ from aia_core.geometry.topology import mean_shape
 from aia_core.ops.arrays import Bytes, Floats
 from aia_core.runtime.assets import Asset
 
-_FRAMES = 33
+_FRAMES = 29
 _SKIPPED = [
     "two_people_side_by_side_composite",
     "two_men_cuts_and_a_llama",

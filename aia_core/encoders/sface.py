@@ -14,7 +14,7 @@ from aia_core.runtime import assets
 from aia_core.runtime.fetch import fetch
 from aia_core.runtime.sface_network import descriptors
 
-_BATCH = 16
+_BATCH = 4  # The early layers of a larger batch do not fit a CPU's cache.
 
 
 @dataclass(frozen=True)

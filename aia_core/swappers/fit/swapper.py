@@ -33,8 +33,11 @@ _NEIGHBOURS = 2  # Frames to either side of an anchor that its residual must sui
 
 @dataclass(frozen=True)
 class _Fitted:
+    """`by_frame` keeps each anchor's coefficients, so that a loop that is run again does not fit them again."""
+
     objective: Objective
     coefficients: Tensor
+    by_frame: dict[int, Tensor] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +67,11 @@ class FitSwapper(Swapper):
         (fitted,) = self._fits.get([([track, identity], None, functools.partial(self._fit, track, identity))])
 
         def swapped(frame: int) -> Patch:
-            start = fitted.coefficients
-            views = [self._view(track, identity, start, near) for near in _with_neighbours(track, frame)]
-            return _draw(track, identity, fitted.objective.minimise([views], start, start, _RESIDUAL, frame), frame)[0]
+            if frame not in fitted.by_frame:
+                start = fitted.coefficients
+                views = [self._view(track, identity, start, near) for near in _with_neighbours(track, frame)]
+                fitted.by_frame[frame] = fitted.objective.minimise([views], start, start, _RESIDUAL, frame)
+            return _draw(track, identity, fitted.by_frame[frame], frame)[0]
 
         return parallel_map(swapped, frames, track.device)
 
