@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from batches import PATIENCE, batch_process, content, started, until
+from batches import PATIENCE, batch_process, content, report, started, until
 
 from aia_core.errors import InputError
 from aia_core.factory import batch
@@ -62,7 +62,7 @@ def test_a_killed_worker_loses_no_pair(inputs, reference, tmp_path):
         family = process.children(recursive=True)
         said, _ = process.communicate(timeout=PATIENCE)
         assert not psutil.wait_procs(family, 30)[1]
-    assert "[5/5" in said and "flagged, 1 rejected" in said and "failed" not in said
+    assert "[5/5" in said and report(store.root) == report(reference)
     assert content(store.root) == content(reference)
 
 
