@@ -70,7 +70,8 @@ class FitSwapper(Swapper):
             if frame not in fitted.by_frame:
                 start = fitted.coefficients
                 views = [self._view(track, identity, start, near) for near in _with_neighbours(track, frame)]
-                fitted.by_frame[frame] = fitted.objective.minimise([views], start, start, _RESIDUAL, frame)
+                # One seed for all, so that anchors differ by what their frames ask for and not by chance.
+                fitted.by_frame[frame] = fitted.objective.minimise([views], start, start, _RESIDUAL, len(_ROUNDS))
             return _draw(track, identity, fitted.by_frame[frame], frame)[0]
 
         return parallel_map(swapped, frames, track.device)
