@@ -14,6 +14,8 @@ from aia_core.media.clip import open_clip
 from aia_core.media.photo import read_photo
 from aia_core.output import audit
 from aia_core.output.embeddings import read_people
+from aia_core.output.pair import face_overlays
+from aia_core.output.people import apart
 from aia_core.provenance.detection import in_picture
 from aia_core.runtime import assets
 from aia_core.runtime.fetch import fetch, sha256_of
@@ -114,3 +116,11 @@ def test_a_later_mint_inherits_everyone_from_the_folder_or_from_the_video_alone(
 def test_a_second_person_is_someone_else_with_a_consent_of_their_own(inputs, tmp_path, capsys, options, words):
     assert mint(inputs, tmp_path / "mint", *(inputs[2] if word == "PHOTO" else word for word in options.split())) == 2
     assert words in capsys.readouterr().err and not any(tmp_path.iterdir())
+
+
+def test_where_two_swaps_overlap_a_face_gets_only_one_of_them(minted):
+    ((alone,),) = face_overlays(minted, [3])
+    both = apart([minted, minted], 3, [[alone], [alone]])
+    face = minted.patches[3].face[minted.patches[3].box.shared(*minted.track.size)[1]] == 255
+    assert np.abs(alone.change()[face]).mean() > 3
+    assert np.abs(sum(overlay.change() for overlay in both) - alone.change())[face].mean() < 0.3

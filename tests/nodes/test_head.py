@@ -101,6 +101,7 @@ def test_the_editor_asks_for_consent_shows_the_note_and_links_the_signed_file(ed
     saved = host.base / "output" / "heads" / "linked_00001.png"
     saved.unlink()
     editor.run()
+    editor.errors[:] = [error for error in editor.errors if "&t=" not in error]  # The host's thumbnail of the old file.
     editor.fit("HeadSwapAHS")
     with editor.page.context.expect_page() as opened:
         editor.preview("HeadSwapAHS").get_by_role("link", name=saved.name).click()
