@@ -28,11 +28,15 @@ _SAMPLES = 4  # Frames of A.
 
 @dataclass(frozen=True)
 class Schedule:
-    """Adam's steps and rate, and the weight of the prior."""
+    """Adam's steps and rate, and the weight of the prior.
+
+    Adam takes full steps along modes whose gradient is only noise. `damping` shortens those.
+    """
 
     steps: int
     rate: float
     stiffness: float
+    damping: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,8 @@ class Objective:
             gradient = torch.stack(list(parts)).sum(0) / count + 2 * schedule.stiffness * (coefficients - mean)
             # Adam, written out: importing torch's optimisers takes longer than the whole fit.
             first, second = gradient.lerp(first, _MOMENTS[0]), gradient.square().lerp(second, _MOMENTS[1])
-            spread = (second / (1 - _MOMENTS[1] ** step)).sqrt() + 1e-8
+            spread = (second / (1 - _MOMENTS[1] ** step)).sqrt()
+            spread = spread + schedule.damping * spread.mean() + 1e-8
             coefficients = coefficients - schedule.rate * first / (1 - _MOMENTS[0] ** step) / spread
         return coefficients
 

@@ -27,7 +27,7 @@ from aia_core.types.track import Track
 
 _ROUNDS = Schedule(steps=9, rate=0.26, stiffness=0.0004), Schedule(steps=9, rate=0.13, stiffness=0.0004)
 _VIEWS = 4  # Frames in a round. Each round renders other frames, with what has been fitted so far.
-_RESIDUAL = Schedule(steps=5, rate=0.08, stiffness=0.002)
+_RESIDUAL = Schedule(steps=5, rate=0.09, stiffness=0.002, damping=1.0)
 _NEIGHBOURS = 2  # Frames to either side of an anchor that its residual must suit too.
 
 
