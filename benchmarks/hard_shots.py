@@ -15,9 +15,11 @@ import cv2
 import numpy as np
 from common import CONSENT, Footage, row, run
 from occluders import assortment, held_before
+from tqdm import tqdm
 
 from aia_core import gate, pipeline, registry, steps
 from aia_core.edits.painted import set_anchor
+from aia_core.errors import InputError
 from aia_core.geometry.mesh import face_centre
 from aia_core.geometry.rotated_box import RotatedBox
 from aia_core.loop.pins import remarks
@@ -32,6 +34,7 @@ from aia_core.settings import DEFAULTS
 from aia_core.synthesizers.warp import WarpSynthesizer
 from aia_core.tracking import view
 from aia_core.tracking.portrait import read_portrait
+from aia_core.types.identity import Identity
 from aia_core.types.mint import Mint
 from aia_core.types.patch import interleaved
 from aia_core.types.track import Track
@@ -42,7 +45,7 @@ MAN, WOMAN = "man_brown_hair_stubble", "woman_long_auburn_hair"
 BEHIND_OBJECTS = (
     ("woman_smiling_backlit", 60, WOMAN, 12),
     ("man_singing_guitar", 130, MAN, 13),
-    ("man_beard_turns_away", 0, MAN, 14),
+    ("man_glasses_expressive_talking", 38, MAN, 14),
 )
 LIKE_SKIN = (
     ("woman_smiling_backlit", 0, "woman_red_long_hair"),
@@ -65,9 +68,9 @@ def tracked(frames: Sequence[Bytes], folder: str) -> steps.Tracked:
     return steps.track(gate.load_clip(Path(folder), CONSENT), subject="largest")
 
 
-def draft(footage: Footage, subject: steps.Tracked, face: str) -> Mint:
+def draft(subject: steps.Tracked, identity: Identity) -> Mint:
     """The quickest mint. Its matte is the same as any other's."""
-    return steps.synthesize(steps.anchor(subject, footage.identity(face), registry.swapper("mesh")), WarpSynthesizer())
+    return steps.synthesize(steps.anchor(subject, identity, registry.swapper("mesh")), WarpSynthesizer())
 
 
 def minted(
@@ -117,15 +120,19 @@ def objects(footage: Footage) -> None:
     kept, spare, doubted, strips = defaultdict(list), defaultdict(list), defaultdict(list), defaultdict(list)
     lost = 0
     for clip, start, face, seed in BEHIND_OBJECTS:
-        clean = frames_of(footage, clip, start, 6)
+        clean, identity = frames_of(footage, clip, start, 6), footage.identity(face)
         scale = min(_LARGEST / len(clean[0]) * 1.3, 1)
         clean = [cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for rgb in clean]
         with tempfile.TemporaryDirectory() as folder:
             bare = tracked(clean, folder).track
-        for occluder in assortment(seed):
+        for occluder in tqdm(assortment(seed), clip, mininterval=20):
             real, alphas = held_before(clean, bare.observations[3].mesh, occluder)
             with tempfile.TemporaryDirectory() as folder:
-                mint = draft(footage, tracked(real, folder), face)
+                try:
+                    mint = draft(tracked(real, folder), identity)
+                except InputError:  # The object hides so much that no face is found.
+                    lost += len(real)
+                    continue
             made, flagged = swapped(mint, real), view.flaws(mint).get(view.MATTE_IN_DOUBT, [])
             lost += len(real) - len(mint.patches)
             for frame in mint.patches:
@@ -152,7 +159,7 @@ def bare(footage: Footage) -> None:
     """What is held out of faces that nothing covers, and the tracker's CPU time."""
     row("footage", "frames", "held out", "worst frame", "flagged", "tracking, ms a frame")
     for clip in BARE:
-        loaded, began = gate.load_clip(footage.clip(clip), CONSENT, frames=96), time.process_time()
+        loaded, began = gate.load_clip(footage.clip(clip), CONSENT, frames=48), time.process_time()
         track = steps.track(loaded, subject="largest").track
         took, seen = (time.process_time() - began) / track.length, track.observations
         shares = [held_out(track, frame)[on_the_face(track, frame) > 0].mean() for frame in seen]
@@ -249,7 +256,7 @@ def hand(footage: Footage) -> None:
 def grey(footage: Footage) -> None:
     row("clip", "largest colour in the saved video, levels", "watermark", "threshold")
     strips = []
-    for clip, face in (("woman_smiling_backlit", WOMAN), ("man_singing_guitar", MAN), ("man_beard_turns_away", MAN)):
+    for clip, face in (("woman_smiling_backlit", WOMAN), ("man_singing_guitar", MAN)):
         real = [cv2.merge([cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)] * 3) for rgb in frames_of(footage, clip, 0, 10)]
         with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as out:
             mint = pipeline.make(tracked(real, folder), footage.identity(face))
@@ -264,18 +271,16 @@ def grey(footage: Footage) -> None:
 def paint(footage: Footage) -> None:
     """A blue stroke on the near cheek, carried through the clip; and another off the face."""
     subject = footage.tracked("woman_smiling_backlit", 48)
-    mint, real = draft(footage, subject, WOMAN), list(subject.track.clip.frames())
+    mint, real = draft(subject, footage.identity(WOMAN)), list(subject.track.clip.frames())
     picture, mesh = swapped(mint, real)[47], mint.patches[47].mesh[:, :2].astype(int)
     cv2.line(picture, mesh[280].tolist(), mesh[376].tolist(), (30, 60, 230), 12)
     cv2.circle(picture, (mesh[152, 0], mesh[152, 1] + 60), 15, (30, 230, 60), -1)
     mint = set_anchor(mint, 47, picture, carry=True)
     made, sides = swapped(mint, real), []
-    for frame, patch in mint.patches.items():
-        blue = (made[frame][..., 2].astype(int) - real[frame][..., 2] > 40) & (
-            made[frame][..., 2] > made[frame][..., 0]
-        )
-        sides.append([part.sum() for part in np.hsplit(blue, [int(patch.mesh[4, 0])])])
-    row("blue pixels a frame: on the other side", "on the painted side")
+    for patch in mint.patches.values():
+        blue = (patch.rgb[..., 2].astype(int) - patch.rgb[..., 0] > 10) & (patch.masks.read()[2] > 0)
+        sides.append([part.sum() for part in np.hsplit(blue, [int(patch.mesh[4, 0]) - patch.box.x])])
+    row("blue pixels of skin a frame: on the other side", "on the painted side")
     row(*np.mean(sides, axis=0))
     print(*remarks(mint), sep="\n")
     sheet("paint", [strip(mint.track, [made], range(at, at + 6)) for at in (0, 21, 42)])

@@ -96,7 +96,8 @@ def _stretches(clip: Clip, encoder: Encoder, progress: Progress) -> Iterator[lis
         for frame, rgb in enumerate(itertools.islice(behind, found.length)):
             for total, tracklet in zip(sums, found.tracklets, strict=True):
                 if frame in tracklet.fits:
-                    total += evidence(rgb, tracklet.fits[frame].mesh)
+                    # The mark was laid by this model. The tracker's own can lie half a cycle away from it.
+                    total += evidence(rgb, fit_once(rgb, rotated_box_around(tracklet.fits[frame].mesh)).mesh)
         yield sums
 
 
