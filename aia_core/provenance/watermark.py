@@ -27,7 +27,7 @@ _CPU = torch.device("cpu")  # The mesh model runs there, and the pattern is draw
 _TEXELS = 256
 _DRAWN_FACE = 112  # Pixels: three and a half to a cycle of the finest band.
 _MOST_POWER = 2.35  # Mean square change, in levels. With the rounding, that keeps the PSNR above 44 dB.
-_NOMINAL_FACE, _MOST_GAIN = 180, 2.5
+_NOMINAL_FACE, _MOST_GAIN = 180, 1.5
 _DARK_AND_LIT = (45, 90)  # The face's mean level, in its brightest channel.
 _IN_THE_DARK = (0.2, 1.0, 0.45)
 _SMOOTH_AND_LINED = (2.6, 3.2)  # Levels of `_detail`.
@@ -71,7 +71,7 @@ def _with_pattern(rgb: Bytes, matte: Bytes, size: float, box: Box, drawn: Floats
     drawn = cv2.transform(drawn[in_box], _balance(size, _form(face, alpha, size, grey)))
     change = cv2.multiply(drawn, cv2.merge([alpha] * 3), scale=1 / 255, dtype=cv2.CV_32F)
     power = cv2.norm(change, cv2.NORM_L2SQR) / (3 * np.count_nonzero(matte))
-    # A monochrome face has only brightness, however lined it is, so it gets all the power that is allowed.
+    # A monochrome face has only brightness, however lined it is, so it gets more of the mark.
     gain = min(_MOST_GAIN if grey else 1.0, math.sqrt(_MOST_POWER / max(power, 1e-9)))
     result[in_picture] = cv2.add(face, np.rint(change * gain) if grey else _rounded(change * gain), dtype=cv2.CV_8U)
     return result
