@@ -88,6 +88,7 @@ class Editor:
         self.set(kind, "file", name)
         wait_for(lambda: self.value(kind, "consent") == "not given")
         self.set(kind, "consent", "synthetic")
+        wait_for(lambda: self.value(kind, "consent_sha256"))
 
     def choose_photos(self, *names):
         """One for each LoadIdentity that has no consent yet, with consent."""
