@@ -57,7 +57,9 @@ def warp_field(coarse: Tensor, height: int, width: int) -> tuple[Tensor, Tensor,
     spread, near = blur(coarse, _COARSE / 27).split([2, 1], dim=1)
     own, depth = blur(coarse, _COARSE / 70).split([2, 1], dim=1)
     within = smoothstep(depth, 0.55, 0.98)
-    around = spread / near.clamp_min(0.01) * smoothstep(near, 0.03, 0.45)
+    # A long chin comes near the box's edge, and whatever still moves there would show a seam.
+    edge = (_COARSE / 2 - (pixel_centres(_COARSE, _COARSE, coarse.device) - _COARSE / 2).abs()).amin(1, keepdim=True)
+    around = spread / near.clamp_min(0.01) * smoothstep(near, 0.03, 0.45) * smoothstep(edge, 0.5, _COARSE / 13)
     fields = torch.cat(
         [torch.lerp(around, own / depth.clamp_min(0.5), within), smoothstep(near, 0.015, 0.03), within], dim=1
     )

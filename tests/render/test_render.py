@@ -8,7 +8,7 @@ import torch
 from aia_core.geometry import landmarks
 from aia_core.geometry.shape import shape_offsets
 from aia_core.ops.convert import from_bytes
-from aia_core.render.context import render_context
+from aia_core.render.context import plates_of, render_context
 from aia_core.render.creases import expression_ratio, with_expression
 from aia_core.render.iris import iris_colour, iris_in_photo, with_irises
 from aia_core.render.performance import follow_blinks
@@ -70,3 +70,10 @@ def test_a_smile_s_folds_are_smoothed_only_for_a_face_that_smiles_less():
 
     assert depth(with_expression(folded, smile, serious)) < 0.6 * depth(folded)
     assert with_expression(folded, smile, smile).equal(folded)
+
+
+def test_a_long_chin_leaves_no_seam_at_the_edge_of_the_box(tracked):
+    offsets = np.zeros_like(tracked.track.shape)
+    offsets[:, 1] = 0.09 * (2 * tracked.track.shape[:, 1]).clip(0, 1)
+    moved = (render_context(tracked.track, [0], [offsets]).under - plates_of(tracked.track, [0])[:, :3]).abs()
+    assert moved[..., -1, :].max() < 2 / 255 and moved[..., -12, :].max() > 0.05
