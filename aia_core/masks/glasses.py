@@ -70,7 +70,9 @@ def _placed(lines: LineMap, rim: Floats, reach: int = 6) -> tuple[Floats, Floats
 
 def _normals(curves: Floats) -> Floats:
     tangents = np.roll(curves, -1, axis=-2) - np.roll(curves, 1, axis=-2)
-    return tangents[..., ::-1] * np.float32([1, -1]) / (np.linalg.norm(tangents, axis=-1, keepdims=True) + 1e-6)
+    return (
+        tangents[..., ::-1] * np.array([1, -1], np.float32) / (np.linalg.norm(tangents, axis=-1, keepdims=True) + 1e-6)
+    )
 
 
 def _best_path(scores: Floats, stiffness: float) -> Floats:

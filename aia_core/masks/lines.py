@@ -82,7 +82,9 @@ def line_map(rgb: Bytes, mesh: Floats) -> LineMap:
     level = np.log(strip + np.float32(6 + 0.1 * strip.mean()))
     contrast = np.array([[_contrast(level, width, turn) for turn in range(_DIRECTIONS)] for width in WIDTHS])
     usual = cv2.blur(contrast.mean(1).transpose(1, 2, 0), (21, 21)).transpose(2, 0, 1)[:, None]
-    strength = (contrast / (contrast + 3 * usual + np.float32([0.02, 0.05, 0.15])[:, None, None, None])).max(0)
+    strength = (contrast / (contrast + 3 * usual + np.array([0.02, 0.05, 0.15], np.float32)[:, None, None, None])).max(
+        0
+    )
     linear, origin = from_plate[:, :2].T, mesh[_NOSE_ROOT, :2]
     from_head = np.vstack([pose.carry(np.eye(3))[:, :2] @ linear, origin @ linear + from_plate[:, 2]])
     return LineMap(contrast, strength, from_plate, from_head.astype(np.float32), float(pose.angles[0]))

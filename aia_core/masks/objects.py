@@ -51,7 +51,7 @@ class Evidence:
 
     @property
     def may_show_glasses(self) -> bool:
-        return np.count_nonzero((self.odds[-1] > 0) & self.inner) > 0.002 * self.region.size**2
+        return int(np.count_nonzero((self.odds[-1] > 0) & self.inner)) > 0.002 * self.region.size**2
 
     def glasses(self, shape: tuple[int, ...]) -> Bytes:
         """Over a plate of this height and width: the chance of a frame of glasses, as 0..255."""
@@ -62,7 +62,7 @@ class Evidence:
         return 2 * (appearance.from_usual(self.region, self.unwrapped, usual) - 0.7).clip(0, 2)
 
     def shows(self, change: Floats) -> bool:
-        return np.count_nonzero((change > 0.6) & self.inner) > 0.002 * self.region.size**2
+        return int(np.count_nonzero((change > 0.6) & self.inner)) > 0.002 * self.region.size**2
 
 
 @dataclass(frozen=True)
@@ -185,10 +185,11 @@ def occluders(frame: Evidence, change: Floats, expected: Expected) -> Occluders:
         alike = (colours > 0.5) & ((odds[0] > 0) | (frame.region.inset < _INNER) | kinds[0])
         kinds[0] |= _pieces_with(alike, colours > 2.5, 0.003 * frame.region.size**2)
     for kind, outline in enumerate((_lettering, _strands), start=1):
-        sure = seeds[kind] & ~_grown(kinds.any(0), 2)
+        sure = seeds[kind] & ~_grown(np.asarray(kinds.any(0)), 2)
         if sure.any() and np.quantile(odds[kind][sure], 0.7) > (_CONVINCING if expected.kinds[kind] else 2 * _SURE):
             kinds[kind] = outline(frame, odds[kind], sure)
+    covered = np.asarray(kinds.any(0))
     # Beside a thing, what the probes still suspect is likely a part of it that was missed.
-    plausible |= _pieces_with(_soft(odds.max(0).clip(-6, 6), 2) > 0.5, kinds.any(0) & frame.inner)
-    undecided = (plausible & ~_grown(kinds.any(0), 3) | _like_a_shadow(frame, kinds[0])) & frame.inner
-    return Occluders(kinds, float(np.count_nonzero(undecided) / max(np.count_nonzero(frame.region.inset), 1)))
+    plausible |= _pieces_with(_soft(odds.max(0).clip(-6, 6), 2) > 0.5, covered & frame.inner)
+    undecided = (plausible & ~_grown(covered, 3) | _like_a_shadow(frame, kinds[0])) & frame.inner
+    return Occluders(kinds, int(undecided.sum()) / max(int(np.count_nonzero(frame.region.inset)), 1))

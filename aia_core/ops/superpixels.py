@@ -26,7 +26,7 @@ class Superpixels:
 
     def sums(self, values: Floats) -> Floats:
         """(N,) from (H, W)."""
-        return np.bincount(self.labels.ravel(), values.ravel(), self.borders.shape[0])
+        return np.bincount(self.labels.ravel(), values.ravel(), self.borders.shape[0]).astype(np.float64)
 
     def cut(self, gain: Floats) -> NDArray[np.bool_]:
         """(H, W): the figure that has the most `gain` (H, W) inside it, less the cost of its outline."""
