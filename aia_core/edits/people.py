@@ -35,7 +35,7 @@ def _coincide(one: Track, other: Track) -> bool:
     """People who cross do so for a few frames, and not for most."""
     pairs = ((seen, other.observations.get(frame)) for frame, seen in one.observations.items())
     near = [np.linalg.norm(face_centre(a.mesh) - face_centre(b.mesh)) < _SAME_PLACE * a.size for a, b in pairs if b]
-    return sum(near) > min(len(one.observations), len(other.observations)) / 2
+    return bool(sum(near) > min(len(one.observations), len(other.observations)) / 2)
 
 
 def joined(mint: Mint, others: Sequence[Mint]) -> Mint:
