@@ -77,7 +77,7 @@ class SetAnchor(Node):
     @classmethod
     def execute(cls, mint: "Mint", frame: int, carry: bool, image: Tensor | None = None) -> io.NodeOutput:
         from aia_core.edits.painted import set_anchor
-        from aia_core.output.views import to_paint_on, write_to_paint_on
+        from aia_core.output.editor.views import to_paint_on, write_to_paint_on
 
         real, draft = to_paint_on(mint, frame)
         if image is not None:

@@ -93,7 +93,7 @@ def _minted(
 
 def _lineup(mint: "Mint") -> dict[str, Any]:
     """For the view, where there is a choice."""
-    from aia_core.output.lineup import describe_lineup
+    from aia_core.output.editor.lineup import describe_lineup
 
     track = mint.track
     return {"people": describe_lineup(track.clip, track.people, track.person)} if len(track.people) > 1 else {}

@@ -60,7 +60,7 @@ class PoseExtract(Node):
         **masks: bool,
     ) -> io.NodeOutput:
         from aia_core import registry, steps
-        from aia_core.output.lineup import describe_lineup
+        from aia_core.output.editor.lineup import describe_lineup
 
         device = host.device() if device == "auto" else device
         host.share_memory()

@@ -26,7 +26,7 @@ async def _frame(request: web.Request) -> web.Response:
         return web.Response(status=204)  # The cache has let it go. That is routine, so it is no HTTP error.
 
     def png() -> bytes:
-        from aia_core.output.views import write_frame
+        from aia_core.output.editor.views import write_frame
 
         with files.scratch() as folder, torch.inference_mode():
             write_frame(Path(folder, "frame.png"), value, int(asked["frame"]), minted=asked["side"] == "minted")

@@ -49,9 +49,9 @@ def certificate_output() -> io.Output:
 def saved(mint: "Mint", folder: str, format: str, **choices: bool) -> tuple[str, dict[str, Any]]:
     """Save the mint. Gives its certificate as text, and what the editor is to show."""
     from aia_core.output.delivery import notes_on
+    from aia_core.output.editor.timeline import certified
     from aia_core.output.review import REVIEW
     from aia_core.output.save import save
-    from aia_core.output.timeline import certified
 
     target = outputs.next_folder(folder, mint.track.size)
     certificate = save(mint, target, format, host.progress(), **choices)

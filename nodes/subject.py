@@ -41,7 +41,7 @@ def pick_input() -> io.Input:
 def follow(clip: "Footage", tracker: "Tracker", subject: str, person: int, person_pick: str) -> "Tracked":
     from aia_core import steps
     from aia_core.edits import lineup
-    from aia_core.output.lineup import describe_lineup
+    from aia_core.output.editor.lineup import describe_lineup
     from aia_core.types.subject import SubjectNeededError
 
     try:

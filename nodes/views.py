@@ -13,7 +13,7 @@ from comfy_api.latest import io
 from . import host
 
 if TYPE_CHECKING:
-    from aia_core.output.views import Viewable
+    from aia_core.output.editor.views import Viewable
     from aia_core.types.mint import Mint
 
 shown: "weakref.WeakValueDictionary[str, Viewable]" = weakref.WeakValueDictionary()
@@ -21,7 +21,7 @@ shown: "weakref.WeakValueDictionary[str, Viewable]" = weakref.WeakValueDictionar
 
 
 def view(value: "Viewable", **more: Any) -> dict[str, Any]:
-    from aia_core.output.views import describe
+    from aia_core.output.editor.views import describe
 
     token = secrets.token_hex(16)
     shown[token] = value

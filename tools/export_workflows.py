@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from aia_core import gate, steps
 from aia_core.media.photo import read_photo
-from aia_core.output.views import write_frame
+from aia_core.output.editor.views import write_frame
 from aia_core.provenance.consent import Statement
 from aia_core.runtime import assets
 from aia_core.runtime.fetch import fetch

@@ -17,8 +17,8 @@ from aia_core.edits.scene import shows_same_scene
 from aia_core.errors import InputError, RefusedError
 from aia_core.media.clip import open_clip
 from aia_core.output import preview
-from aia_core.output.timeline import timeline
-from aia_core.output.views import to_paint_on
+from aia_core.output.editor.timeline import timeline
+from aia_core.output.editor.views import to_paint_on
 from aia_core.provenance import screen
 from aia_core.runtime.progress import silent
 from aia_core.types.mint import Policy

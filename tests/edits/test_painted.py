@@ -7,7 +7,7 @@ import pytest
 from aia_core import steps
 from aia_core.edits.painted import set_anchor
 from aia_core.loop.pins import remarks
-from aia_core.output.views import to_paint_on
+from aia_core.output.editor.views import to_paint_on
 from aia_core.swappers.mesh import MeshSwapper
 from aia_core.synthesizers.warp import _recovered
 

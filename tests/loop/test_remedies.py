@@ -8,7 +8,7 @@ from aia_core import steps
 from aia_core.errors import InputError
 from aia_core.loop.pins import remarks
 from aia_core.output import verdict
-from aia_core.output.remedies import remedies
+from aia_core.output.editor.remedies import remedies
 from aia_core.tracking import exposure, view
 from aia_core.types.engines import Score
 from aia_core.types.mint import Iteration, Policy

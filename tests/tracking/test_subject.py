@@ -13,7 +13,7 @@ from aia_core.edits import lineup
 from aia_core.geometry.mesh import face_centre
 from aia_core.media.photo import read_photo
 from aia_core.output import audit
-from aia_core.output.lineup import describe_lineup
+from aia_core.output.editor.lineup import describe_lineup
 from aia_core.output.save import save
 from aia_core.runtime import assets
 from aia_core.runtime.fetch import fetch

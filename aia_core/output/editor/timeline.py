@@ -6,7 +6,7 @@ from typing import Any
 
 from aia_core.loop.pins import fixed_anchors, remarks
 from aia_core.loop.placement import eligible
-from aia_core.output.remedies import remedies
+from aia_core.output.editor.remedies import remedies
 from aia_core.output.sheet import worst_frame
 from aia_core.output.verdict import verdict_of
 from aia_core.referees.expression import ExpressionReferee

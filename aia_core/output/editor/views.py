@@ -16,7 +16,7 @@ from aia_core.masks.photo_check import remarks
 from aia_core.media.clip import Clip
 from aia_core.ops.arrays import Bytes
 from aia_core.output import preview
-from aia_core.output.timeline import timeline
+from aia_core.output.editor.timeline import timeline
 from aia_core.render.skeleton import draw_pose
 from aia_core.runtime.progress import silent
 from aia_core.settings import DEFAULTS

@@ -1,0 +1,1 @@
+"""What the editor shows of a mint: previews, the timeline, the line-up and remedies."""
