@@ -90,12 +90,12 @@ def test_a_workflow_gives_its_settings(tmp_path):
 
 
 def test_a_workflow_s_finder_masks_and_other_encoders_reach_the_batch(tmp_path, monkeypatch):
-    pose, score = {"finder": "scrfd", "parsing": True}, {"further": "sface", "held_out": "arcface"}
+    pose, score = {"finder": "scrfd", "parsing": True}, {"further": "dlib", "held_out": "arcface"}
     tuned(tmp_path, PoseExtract=pose, IdentityScore=score)
     ran = []
     monkeypatch.setattr(batch, "run", lambda *job, **_: ran.append(job[2]) or batch.Summary(Counter(), Counter()))
     assert main(["batch", "rows.csv", "-o", "set", "--workflow", str(tmp_path / "tuned.json"), "--seed", "3"]) == 0
-    assert ran == [settings_for(finder="scrfd", masks=("parsing",), further=("sface",), held_out="arcface", seed=3)]
+    assert ran == [settings_for(finder="scrfd", masks=("parsing",), further=("dlib",), held_out="arcface", seed=3)]
     with pytest.raises(InputError, match="cut_from_matte can suit only one clip"):
         tuned(tmp_path, PoseExtract={"cut_from_matte": ["99", 0]})
 

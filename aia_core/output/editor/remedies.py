@@ -149,6 +149,7 @@ _RULES: tuple[tuple[str, str, Adviser], ...] = (
     ("may be the subject's", "", _saying(f"If it is the subject, mint that shot by itself, or {_TRIM}.")),
     ("real face may show", "", _saying(f"Look for the real face. If it shows, {_TRIM}.")),
     ("matte is in doubt", "", _saying(f"See what crosses the face. {_CUT_OUT}, or {_TRIM}.")),
+    ("mouth is half hidden", "", _saying(f"Look at the lips beside what hides them. If they are wrong, {_TRIM}.")),
     ("into profile", "", _saying(f"Use WanAnchoredSynth, which draws without the mesh, or {_TRIM}.")),
     ("", "", _saying(f"Look closely. If they are not fit to use, {_TRIM}.")),
 )

@@ -115,9 +115,10 @@ def _draw(track: Track, identity: Identity, coefficients: Tensor, frame: int) ->
 
 
 def _with_neighbours(track: Track, frame: int) -> list[int]:
-    before, after = frame - _NEIGHBOURS, frame + _NEIGHBOURS
-    near = [other for other in (before, after) if other in track.observations]
-    return [
-        frame,
-        *(other for other in near if not any(min(frame, other) < cut <= max(frame, other) for cut in track.shots)),
+    """The frame, and the farthest within reach on each side. One view alone would fit its own grain."""
+    near = [
+        other
+        for other in range(frame - _NEIGHBOURS, frame + _NEIGHBOURS + 1)
+        if other in track.observations and not any(min(frame, other) < cut <= max(frame, other) for cut in track.shots)
     ]
+    return sorted({near[0], frame, near[-1]})

@@ -49,7 +49,7 @@ def chosen(options):
         ("", ("fit", "sface", (), None, (), "adaptive")),
         ("--engine wan", ("inswapper", "arcface", ("sface",), None, ("occlusion", "parsing"), "planned")),
         ("--engine wan --held-out sface --masks", ("inswapper", "arcface", (), "sface", (), "planned")),
-        ("--engine wan --encoder dlib --swapper mesh --masks", ("fit", "sface", (), None, (), "planned")),
+        ("--engine wan --encoder dlib --swapper mesh --masks", ("mesh", "dlib", (), None, (), "planned")),
         ("--encoder arcface dlib --encoder sface", ("fit", "arcface", ("dlib", "sface"), None, (), "adaptive")),
     ],
 )
