@@ -88,7 +88,7 @@ def test_a_face_that_fills_1080p_keeps_its_finest_detail_and_holds_still(identit
 @pytest.mark.parametrize(("length", "segments"), [(80, 1), (81, 1), (82, 2)])
 def test_clips_around_one_window_come_out_as_long_as_they_went_in(mint, tmp_path, length, segments):
     clip = write_video(tmp_path / "clip.mp4", [head(side=96)] * length)
-    certificate, _, swap, matte = mint(clip, texture=False, budget=2)
+    certificate, _, swap, matte = mint(clip, swapper="mesh", texture=False, budget=2)
     assert certificate["frames"] == len(swap) == length and matte.any(axis=(1, 2, 3)).all()
     assert len(certificate["segments"]) == segments
 

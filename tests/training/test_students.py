@@ -99,7 +99,8 @@ def test_a_work_folder_is_not_mixed_with_other_settings(training):
 
 
 def test_each_direction_has_the_photo_and_the_embedding_of_its_target(training, monkeypatch):
-    encoder, data = registry.encoder("dlib", "cpu"), training.work / "pairs" / "aia"
+    data = training.work / "pairs" / "aia"
+    encoder = registry.encoder(Store(data).encoder(), "cpu")
     pairs = StudentPairs(segments_in(data, None, encoder, 96, silent, print), 9)
     to_b, to_a = (pairs.example(index, np.random.default_rng(0)) for index in range(2))
     assert torch.equal(to_b["source"], to_a["target"]) and torch.equal(to_b["target"], to_a["source"])
@@ -115,7 +116,7 @@ def test_each_direction_has_the_photo_and_the_embedding_of_its_target(training, 
 
 def test_a_generated_frame_that_failed_is_no_target_and_forget_can_name_the_student(training):
     data = training.work / "pairs" / "aia"
-    (segment,) = segments_in(data, None, registry.encoder("dlib", "cpu"), 32, silent, print)
+    (segment,) = segments_in(data, None, registry.encoder(Store(data).encoder(), "cpu"), 32, silent, print)
     pairs = StudentPairs([replace(segment, frames=segment.frames[:9], valid=torch.arange(9) != 3)], 9)
     task = StudentTask(None, None, 0)
     weights = [task.weights(pairs.example(side, np.random.default_rng(0)), None).tolist() for side in range(2)]
