@@ -19,8 +19,8 @@ from aia_core.types.patch import interleaved
 ENCODER = DlibEncoder()
 
 
-def real_chips(footage: Footage, clip: str, encoder: Encoder = ENCODER) -> list[Bytes]:
-    observations = footage.tracked(clip, 48).track.observations.values()
+def real_chips(footage: Footage, clip: str, encoder: Encoder = ENCODER, frames: int | None = 48) -> list[Bytes]:
+    observations = footage.tracked(clip, frames).track.observations.values()
     return [chip(encoder, interleaved(seen.plate.read()), seen.box.local(seen.mesh)) for seen in observations]
 
 

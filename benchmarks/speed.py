@@ -52,9 +52,9 @@ def mint(footage: Footage) -> None:
     network = dlib.face_recognition_model_v1(str(fetch(assets.DLIB_RESNET)))
     row("clip", "face", "frames", "aia mint, s", "dlib, s", "ratio")
     for clip, face in PAIRS:
-        chips, times = real_chips(footage, clip), []
+        chips, times = real_chips(footage, clip, frames=None), []
         for _ in range(_REPEATS):
-            process, certificate = minted(footage.clip(clip), footage.face(face))
+            process, certificate = minted(footage.clip(clip), footage.face(face), "--subject", "largest")
             began = time.perf_counter()
             network.compute_face_descriptor(chips)
             times.append((process.seconds, time.perf_counter() - began))
