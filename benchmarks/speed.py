@@ -84,11 +84,12 @@ class _Whole(Synthesizer):
 def literal(footage: Footage) -> None:
     """Against Algorithm 1 with full re-synthesis and dlib's own network, at a τ that every segment just fails."""
     clip, face = footage.clip("man_singing_guitar"), footage.face("man_elderly_white_hair_smiling")
-    draft = minted(clip, face, "--budget", 2)[1]
+    same_engines = "--swapper", "mesh", "--encoder", "dlib"
+    draft = minted(clip, face, *same_engines, "--budget", 2)[1]
     tau = round(max(min(draft["identity"]["scores"][a : b + 1]) for a, b in draft["segments"]) + 0.004, 3)
-    process, ours = minted(clip, face, "--tau", tau)
+    process, ours = minted(clip, face, *same_engines, "--tau", tau)
 
-    began, settings = time.perf_counter(), Settings(tau=tau, regenerate="full")
+    began, settings = time.perf_counter(), Settings(swapper="mesh", encoder="dlib", tau=tau, regenerate="full")
     tracked = steps.track(gate.load_clip(clip, CONSENT), registry.tracker("dlib", "cpu"))
     tracked = replace(tracked, track=replace(tracked.track, encoder=_ThroughDlib()))
     engines = pipeline.Engines(registry.swapper("mesh"), _Whole())
